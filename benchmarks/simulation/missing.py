@@ -28,8 +28,15 @@ from extval.results.declarations import normal_quantile
 
 RESULTS = Path(__file__).with_suffix(".csv")
 BATCH = 25
-JUDGED = ("c", "slope", "oe")
+JUDGED = {"c": "C", "r2": "R²", "slope": "Slope", "oe": "O/E"}
 INDEX = "-2 + 0.5*age + 0.3*male + 0.6*pressure + 0.7*log(marker) + 0.8*diabetes"
+CURVES = " + 0.15*(pressure^2 - 1) - 0.25*age*pressure - 0.3*age*diabetes"
+OPTIONS = {
+    "binary": {"risk": "expit({})"},
+    "survival": {"risk": "1 - exp(-exp({}))", "time": "time", "horizon": "1"},
+    "competing": {"risk": "1 - exp(-exp({} - 0.2))", "time": "time", "horizon": "1", "event": "1", "competing": "2"},
+    "continuous": {"prediction": "{}"},
+}
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,13 @@ class Scenario:
     size: int  # the mean; sizes vary
     at_random: tuple[str, ...] = ()  # missing for about 25% of patients with no event and 50% of those with one
     absent: str | None = None  # from a fifth of the clusters
-    survival: bool = False
+    outcome: str = "binary"
+    curved: bool = False  # whether the model, and the truth, have a square and two interactions
+    rarer: float = 0.0  # taken from the model's index, and from the truth
+    gappier: float = 0.0  # added to the log odds of a gap
+    slope_sd: float = 0.2  # between clusters
+    pressure_sd: float = 0.0  # of that input's own coefficient between clusters
+    waning: bool = False  # whether follow-up runs to five times the horizon, and the inputs say less after it
     imputations: int = 5
 
     def draw(self, random):
@@ -57,26 +70,38 @@ class Scenario:
         log_marker = by_cluster(0.2) + 0.2 * pressure + 0.2 * male + 0.6 * noise()
         diabetes = random.random(len(cluster)) < expit(-1.3 + by_cluster(0.4) + 0.4 * age + 0.3 * pressure)
         index = -2 + 0.5 * age + 0.3 * male + 0.6 * pressure + 0.7 * log_marker + 0.8 * diabetes
-        truth = -1.3 + by_cluster(0.3) + (0.9 + by_cluster(0.2)) * (index + 1.5)
-        if self.survival:
-            happens, leaves = random.exponential(np.exp(-truth)), np.minimum(random.exponential(3, len(cluster)), 1.2)
-            outcome = {"event": happens <= leaves, "time": np.minimum(happens, leaves)}
-        else:
-            outcome = {"event": random.random(len(cluster)) < expit(truth)}
+        index += self.curved * (0.15 * (pressure**2 - 1) - 0.25 * age * pressure - 0.3 * age * diabetes)
+        truth = -1.3 - self.rarer + by_cluster(0.3) + (0.9 + by_cluster(self.slope_sd)) * (index + 1.5)
+        truth += by_cluster(self.pressure_sd) * pressure
+        outcome = self._outcome(truth, age, random)
         columns = {"age": age, "male": male, "pressure": pressure, "marker": np.exp(log_marker), "diabetes": diabetes}
         full = pl.DataFrame({"site": cluster, **columns, **outcome}).cast({"male": pl.Int8, "diabetes": pl.Int8})
 
-        chance = expit(-1.1 + 1.3 * outcome["event"] - 0.4 * age + by_cluster(0.3))
+        worse = outcome["y"] > -0.5 if self.outcome == "continuous" else outcome["y"] == 1
+        chance = expit(-1.1 + self.gappier + 1.3 * worse - 0.4 * age + by_cluster(0.3))
         gaps = {name: random.random(len(cluster)) < chance for name in self.at_random}
         if self.absent:
             gaps[self.absent] = gaps.get(self.absent, False) | (cluster % 5 == 0)
         return full, full.with_columns(full[name].set(pl.Series(rows), None) for name, rows in gaps.items())
 
+    def _outcome(self, truth, age, random):
+        if self.outcome == "binary":
+            return {"y": random.random(len(truth)) < expit(truth)}
+        if self.outcome == "continuous":
+            return {"y": truth + random.standard_normal(len(truth))}
+        happens, leaves = random.exponential(np.exp(-truth)), np.minimum(random.exponential(3, len(truth)), 1.2)
+        if self.waning:
+            happens = np.where(happens < 1, happens, 1 + random.exponential(np.exp(0.9 - 0.3 * truth)))
+            leaves = np.minimum(random.exponential(8, len(truth)), 5)
+        dies = random.exponential(np.exp(1.5 - 0.7 * age)) if self.outcome == "competing" else np.inf
+        time = np.minimum(np.minimum(happens, leaves), dies)
+        return {"y": 1 * (time == happens) + 2 * (time == dies), "time": time}
+
     def options(self, data, **further):
-        given = {"outcome": "event", "risk": f"expit({INDEX})", "cluster": "site" if self.clusters > 1 else None}
-        if self.survival:
-            given |= {"time": "time", "horizon": 1, "risk": f"1 - exp(-exp({INDEX}))"}
-        return ValidateOptions.parse({"data": data, **given, **further})
+        index = f"{INDEX}{CURVES * self.curved} - {self.rarer}"
+        given = {name: text.format(index) for name, text in OPTIONS[self.outcome].items()}
+        cluster = "site" if self.clusters > 1 else None
+        return ValidateOptions.parse({"data": data, "outcome": "y", "cluster": cluster, **given, **further})
 
 
 EVERY_KIND = ("pressure", "marker", "diabetes")
@@ -85,7 +110,7 @@ SCENARIOS = {
     "absent-number": Scenario(20, 300, ("diabetes",), "pressure"),
     "absent-binary": Scenario(20, 300, (), "diabetes"),
     "small-clusters": Scenario(150, 30, ("pressure", "diabetes"), "pressure"),
-    "survival": Scenario(20, 200, ("pressure",), "pressure", survival=True),
+    "survival": Scenario(20, 200, ("pressure",), "pressure", "survival"),
     "one-site": Scenario(1, 400, EVERY_KIND),
 }
 
@@ -111,6 +136,7 @@ def _measure(options, patients, left_out=None):
             ]
             return {"pooled": pl.DataFrame(rows, ["measure", "estimate", "se", "lower", "upper"], orient="row")}
     names, values, errors = zip(*parts, strict=True)
+    events = outcome.events(patients.observed)
     estimates = pl.DataFrame(
         {
             "group": labels * len(names),
@@ -118,7 +144,7 @@ def _measure(options, patients, left_out=None):
             "estimate": np.concatenate(values),
             "se": np.concatenate(errors),
             "n": np.tile(sample.groups.sizes, len(names)),
-            "events": np.tile(sample.groups.sum(outcome.events(patients.observed)[sample.rows]), len(names)),
+            "events": None if events is None else np.tile(sample.groups.sum(events[sample.rows]), len(names)),
         }
     )
     pooled = pool_clusters(outcome, sample, estimates, labels=labels)["pooled"]
@@ -138,7 +164,7 @@ def simulate(scenario, runs, seed, first=0):
         complete = _validated(scenario.options(full)).with_columns(analysis=pl.lit("full"))
         both = pl.concat([imputed, complete], how="diagonal_relaxed")
         found.append(both.with_columns(pl.col("analysis").fill_null("imputed"), run=run))
-    return pl.concat(found, how="diagonal_relaxed").filter(pl.col("measure").is_in(JUDGED))
+    return pl.concat(found, how="diagonal_relaxed").filter(pl.col("measure").is_in(list(JUDGED)))
 
 
 def summary(found):

@@ -188,7 +188,8 @@ def test_the_likeliest_value_is_the_regression_mean():
 def test_next_to_no_data_still_gives_observed_values(known, clusters):
     values = np.append(known, np.full(12 - len(known), np.nan))
     variables = [Variable("x", values), Variable("flag", values[::-1], 2), Variable("same", np.ones(12))]
-    for outcome in (np.zeros((1, 12)), np.arange(12.0)[None] % 2, np.arange(24.0).reshape(2, 12), None):
+    follow_up = np.array([np.arange(12) % 2, np.arange(12) / 6])
+    for outcome in (np.zeros((1, 12)), np.arange(12.0)[None] % 2, follow_up, None):
         cells = Imputer(Rows(variables, outcome, np.arange(12) % clusters), iterations=6).fit(1).cells
         assert np.isin([cells["x"], cells["flag"]], known).all()
 

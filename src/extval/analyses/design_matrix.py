@@ -1,7 +1,7 @@
 """From `--predictors` to the terms of a regression, and from their coefficients back to a model file."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
@@ -202,6 +202,9 @@ class Design(Predictor):
             values = (variable.expression.labels if variable.is_category else variable.expression.numbers)(table)
             index[values.is_null().to_numpy()] = np.nan
         return Prediction(index)
+
+    def forms(self, table: Table, horizons: Sequence[float | None], link: Callable[[Floats], Floats]) -> Floats:
+        return self.matrix(table)
 
     def describe(self) -> dict[str, Any]:
         return describe(self.name, "developed", "index", [[each.text for each in found] for found in self.products])

@@ -22,11 +22,13 @@ class Standardised:
 
     centre: float
     scale: float
+    is_indicator: bool
 
     @classmethod
     def of(cls, values: Floats) -> "Standardised":
-        is_indicator = ((values == 0) | (values == 1)).all()
-        return cls(float(values.mean()), 1 / INDICATOR_STEP if is_indicator else float(values.std()) or 1.0)
+        is_indicator = bool(((values == 0) | (values == 1)).all())
+        scale = 1 / INDICATOR_STEP if is_indicator else float(values.std()) or 1.0
+        return cls(float(values.mean()), scale, is_indicator)
 
     def columns(self, values: Floats) -> Floats:
         return ((values - self.centre) / self.scale)[None]

@@ -3,21 +3,33 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from extval.arrays import Floats, Ints
 from extval.missing.coding import Coding, Standardised, coding_for
 from extval.missing.rows import Rows
-from extval.missing.strength import Evidence
 from extval.stats.groups import Groups
 
 # The first two columns are those whose coefficients vary by cluster: ones, and the outcome's residual.
-ONES, RESIDUAL, OUTCOME = 0, 1, 2
+ONES, SLOPED = 0, 1
 CHUNK = 4096  # rows at a time, so that a block stays in the processor's cache
 # A cluster's mean counts for half at this many patients.
 HALF_TRUSTED = 20
-TYPICAL_INDEX = 0.3  # in SDs of the outcome
+
+
+@dataclass(frozen=True)
+class Context:
+    """The clusters' own covariates, around which their effects are drawn."""
+
+    values: Floats  # covariates × clusters
+    effect: Ints  # which of the two effects each predicts
+    share: Floats  # of that effect's variance, that its prior expects it to explain
+
+    def explained(self, coefficients: Floats) -> Floats:
+        explained: Floats = np.array([coefficients * (self.effect == 0), coefficients * self.effect]) @ self.values
+        return explained
 
 
 @dataclass(frozen=True)
@@ -31,8 +43,7 @@ class Design:
     weight: Floats | None
     stratum: Ints  # 1 for a patient with the event
     means: Floats  # columns × clusters, drawn towards zero in small clusters
-    outcome_step: float  # the change in the OUTCOME column for a unit of RESIDUAL; zero if there is no outcome
-    evidence: Evidence  # of each cluster's strength, from the complete variables
+    inputs: slice  # the columns of the variables, which follow those of the outcome
 
     @property
     def width(self) -> int:
@@ -51,6 +62,15 @@ class Design:
             block[len(self.fixed) : -1] = self.changing.take(part, axis=1, mode="wrap")
             yield run, block, self.groups.codes[part]
 
+    def context(self, covariates: Ints) -> Context:
+        """For the regression of an input on these columns."""
+        others, outcome = self.means[covariates[1:]], self.means[SLOPED]
+        return Context(
+            np.vstack([outcome, others, outcome]),
+            np.repeat([0, 1], [len(others) + 1, 1]),
+            np.repeat([0.5, 0.5 / max(len(others), 1), 0.3], [1, len(others), 1]),
+        )
+
     def fill(self, columns: range, rows: Ints, values: Floats) -> None:
         for column, filling in zip(columns, values, strict=True):
             own = self.changing[column - len(self.fixed)]
@@ -67,12 +87,16 @@ class Layout:
             variable.name: coding_for(variable, variable.name in imputed) for variable in rows.variables
         }
         self.outcome = [] if rows.outcome is None else [Standardised.of(values) for values in rows.outcome]
-        self._index: Index | None = None
+        self.judged = None if rows.outcome is None else Standardised.of(rows.judged)
+        self._index: Floats | None = None
+        self.complete = [name for name in self.codings if name not in imputed]
 
     @cached_property
-    def widths(self) -> list[int]:
-        """The number of columns of each imputed variable."""
-        return [len(self.codings[name].columns(np.empty(0))) for name in self.imputed]
+    def columns(self) -> dict[str, range]:
+        """Where each variable lies among the inputs' columns: the complete ones, and then the imputed."""
+        names = [*self.complete, *self.imputed]
+        ends = np.cumsum([0, *(len(self.codings[name].columns(np.empty(0))) for name in names)]).tolist()
+        return {name: range(start, stop) for name, (start, stop) in zip(names, pairwise(ends), strict=True)}
 
     def design(self, rows: Rows) -> Design:
         """The first call must be for the rows that the layout was made from."""
@@ -82,63 +106,35 @@ class Layout:
         changing = np.concatenate([coded.pop(name) for name in self.imputed])
         complete = [column for columns in coded.values() for column in columns]
         residual, stratum = np.zeros(rows.count), np.zeros(rows.count, dtype=np.int8)
-        evidence, outcome, step = Evidence(np.zeros(groups.count), np.zeros(groups.count)), [], 0.0
-        if rows.outcome is not None:
+        outcome = []
+        if rows.outcome is not None and self.judged is not None:
             outcome = [coding.columns(values)[0] for coding, values in zip(self.outcome, rows.outcome, strict=True)]
-            self._index = self._index or Index.fit(complete, outcome[0], groups)
-            index, step = self._index.of(complete, rows.count), self._index.outcome_sd
-            residual, evidence = outcome[0] / step - index, self._index.evidence(index, outcome[0], groups)
-            modifiers = [column for item in rows.variables if item.modifies for column in coded[item.name]]
-            products = [outcome[0] * column for column in modifiers]
-            # With follow-up, the same time survived says more of a patient whose other inputs are bad.
-            if len(outcome) > 1:
-                own = groups.spread(groups.sum(residual) / (groups.sizes + HALF_TRUSTED))
-                products += [(index + own) * (column / TYPICAL_INDEX) for column in outcome]
-            outcome += products
-            if ((rows.outcome[0] == 0) | (rows.outcome[0] == 1)).all():
-                stratum = rows.outcome[0].astype(np.int8)
+            judged = self.judged.columns(rows.judged)[0]
+            if self._index is None:
+                self._index = _index(complete, judged, groups)
+            for coefficient, column in zip(self._index, [*complete, judged], strict=True):
+                residual += coefficient * column
+            outcome += [judged * column for item in rows.variables if item.modifies for column in coded[item.name]]
+            if self.judged.is_indicator:
+                stratum = rows.judged.astype(np.int8)
         fixed = np.array([np.ones(rows.count, dtype=np.float32), residual, *outcome, *complete], dtype=np.float32)
         means = np.concatenate([groups.sum(fixed), groups.sum(changing)]) / (groups.sizes + HALF_TRUSTED)
-        fixed[RESIDUAL] -= groups.spread(means[RESIDUAL])
+        fixed[SLOPED] -= groups.spread(means[SLOPED])
         weight = None if rows.weight is None else _effective(rows.weight, stratum)
-        return Design(fixed, changing, groups, cluster[groups.starts], weight, stratum, means, step, evidence)
+        inputs = slice(len(fixed) - len(complete), len(means))
+        return Design(fixed, changing, groups, cluster[groups.starts], weight, stratum, means, inputs)
 
 
-@dataclass(frozen=True)
-class Index:
-    """What the complete variables say of the outcome within clusters, in SDs of the outcome."""
-
-    coefficients: Floats
-    outcome_sd: float
-    variance: float  # of the index within clusters
-    explained: float  # its share of the outcome's variance there
-
-    @classmethod
-    def fit(cls, complete: Sequence[Floats], outcome: Floats, groups: Groups) -> "Index":
-        columns, count = [*complete, outcome], len(outcome)
-        products = np.zeros((len(columns), len(columns)))
-        for start in range(0, count, CHUNK):
-            block = np.array([column[start : start + CHUNK] for column in columns], dtype=np.float64)
-            products += block @ block.T
-        sd = float(np.sqrt(products[-1, -1] / count)) or 1.0
-        totals = np.array([groups.sum(column) for column in columns])
-        products -= (totals / groups.sizes) @ totals.T
-        coefficients = np.linalg.solve(products[:-1, :-1] + np.eye(len(complete)), products[:-1, -1])
-        squares = max(float(coefficients @ products[:-1, -1]), 1e-9)
-        explained = min(squares / max(products[-1, -1], 1e-6), 0.99)
-        return cls(coefficients / sd, sd, squares / sd**2 / max(count - groups.count, 1), explained)
-
-    def of(self, complete: Sequence[Floats], count: int) -> Floats:
-        index = np.zeros(count)
-        for coefficient, column in zip(self.coefficients, complete, strict=True):
-            index += coefficient * column
-        return index
-
-    def evidence(self, index: Floats, outcome: Floats, groups: Groups) -> Evidence:
-        """From each cluster's slope of the index on the outcome, which overall is `explained`."""
-        expected = (outcome - groups.spread(groups.sum(outcome) / groups.sizes)) * (self.explained / self.outcome_sd)
-        noise = self.variance * (1 - self.explained)
-        return Evidence(groups.dot(expected, expected) / noise, groups.dot(expected, index - expected) / noise)
+def _index(complete: Sequence[Floats], outcome: Floats, groups: Groups) -> Floats:
+    """The weights of the complete columns and the outcome that give its residual within clusters."""
+    columns, count = [*complete, outcome], len(outcome)
+    products = np.zeros((len(columns), len(columns)))
+    for start in range(0, count, CHUNK):
+        block = np.array([column[start : start + CHUNK] for column in columns], dtype=np.float64)
+        products += block @ block.T
+    totals = np.array([groups.sum(column) for column in columns])
+    products -= (totals / groups.sizes) @ totals.T
+    return np.append(-np.linalg.solve(products[:-1, :-1] + np.eye(len(complete)), products[:-1, -1]), 1)
 
 
 def _effective(weight: Floats, stratum: Ints) -> Floats:

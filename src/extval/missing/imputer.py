@@ -1,6 +1,6 @@
 """Multiple imputation by chained equations, in two steps: fit on some rows, and apply to any."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,18 +8,23 @@ import numpy as np
 from extval.arrays import Floats, Ints
 from extval.errors import ExtvalError
 from extval.missing.coding import Indicators, NormalScores
-from extval.missing.design import RESIDUAL, Design, Layout
+from extval.missing.design import SLOPED, Design, Layout
+from extval.missing.families import LINEAR, LOGISTIC, POISSON
+from extval.missing.prognosis import Exposure, OutcomeModel, Response
 from extval.missing.rows import Rows
-from extval.missing.strength import Strength
+from extval.missing.shapes import Shapes
 from extval.missing.targets import CategoryTarget, NumberTarget, Progress, Target
 from extval.stats.groups import stable_order
 
 ITERATIONS = 10
 EXACT_ITERATIONS = 3  # The last ones fit to every row, however many there are.
 SETTLING_ROUNDS = 10
+PROBED_ROWS, MOST_PROBES = 4096, 8
 
 # For each imputed variable, the values of its missing cells, in the order of the rows as they were given.
 Cells = dict[str, Floats]
+# The indexes of the models under test (models × rows) at some rows, once their missing cells hold these values.
+Indexes = Callable[[Ints, Cells], Floats]
 
 
 class Imputer:
@@ -30,7 +35,12 @@ class Imputer:
     """
 
     def __init__(
-        self, rows: Rows, also: Collection[str] = (), iterations: int = ITERATIONS, likeliest: bool = False
+        self,
+        rows: Rows,
+        also: Collection[str] = (),
+        iterations: int = ITERATIONS,
+        likeliest: bool = False,
+        indexes: Indexes | None = None,
     ) -> None:
         self.iterations, self.likeliest = iterations, likeliest
         counts = {variable.name: np.count_nonzero(np.isnan(variable.values)) for variable in rows.variables}
@@ -45,31 +55,86 @@ class Imputer:
         ordered, self._order = self._ordered(rows)
         self._layout = Layout(ordered, [name for name in counts if counts[name] or name in also])
         self._design, self._targets = self._laid_out(ordered)
+        self._responses = self._responses_in(ordered, None)
+        self._shapes = Shapes.none(self._design.width - self._design.inputs.start)
+        if indexes is not None and self._responses:
+            self._shapes = self._probe(indexes)
 
     def fit(self, *key: int) -> "Imputation":
         """One imputation. The key, such as the seed and the imputation's number, decides all that is random."""
         random = np.random.default_rng([0, *key])
         design = self._design.own_copy()
         states = [target.start(design) for target in self._targets]
+        models = [OutcomeModel(response, design, self._shapes) for response in self._responses]
         trace = np.full((len(states), self.iterations, 2), np.nan)
-        strength = Strength(np.zeros(design.groups.count))
         for iteration in range(self.iterations):
-            _redraw(strength, design, states, random, learn=True)
-            rough = iteration < self.iterations - EXACT_ITERATIONS
-            for number, (target, state) in enumerate(zip(self._targets, states, strict=True)):
-                # At first the later variables still have gaps, and are left out.
-                known = np.arange(design.width if iteration else target.columns.start)
-                covariates = np.delete(known, [RESIDUAL, *(target.columns if iteration else ())])
-                for regression, cases in zip(state.regressions, target.cases(state, rough), strict=True):
-                    regression.refit(design, cases, covariates, strength.factor, random)
-                target.find_donors(state, design, last=iteration == self.iterations - 1)
-                target.draw(state, design, random)
+            self._iterate(iteration, design, states, models, random)
+            for own, state in zip(trace, states, strict=True):
                 if state.values is not None and len(state.values):
-                    trace[number, iteration] = state.values.mean(), state.values.std()
+                    own[iteration] = state.values.mean(), state.values.std()
         cells = self._finish(design, self._targets, states, self._order)
-        return Imputation(cells, dict(zip(self._layout.imputed, trace, strict=True)), self, states, strength, key)
+        return Imputation(cells, dict(zip(self._layout.imputed, trace, strict=True)), self, states, models, key)
 
-    def _apply(self, rows: Rows, fitted: Sequence[Progress], strength: Strength, key: Sequence[int]) -> Cells:
+    def _iterate(
+        self,
+        iteration: int,
+        design: Design,
+        states: Sequence[Progress],
+        models: Sequence[OutcomeModel],
+        random: np.random.Generator,
+    ) -> None:
+        """In the first, the later variables still have gaps: they are left out, and the outcome cannot be modelled."""
+        rough = iteration < self.iterations - EXACT_ITERATIONS
+        models = models if iteration else ()
+        for model in models:
+            model.refit(design, rough, random)
+        for target, state in zip(self._targets, states, strict=True):
+            known = np.arange(design.width if iteration else target.columns.start)
+            covariates = np.delete(known, [SLOPED, *(target.columns if iteration else ())])
+            tilt = target.tilt(state, design, models, rough)
+            for regression, cases in zip(state.regressions, target.cases(state, tilt, rough), strict=True):
+                regression.refit(design, cases, covariates, random)
+            target.find_donors(state, design, tilt, last=iteration == self.iterations - 1)
+            target.draw(state, design, tilt, random)
+
+    def _probe(self, indexes: Indexes) -> Shapes:
+        """Copy the models from a sample of rows after one iteration. The sample is completed several times."""
+        random, design, count = np.random.default_rng(2), self._design.own_copy(), len(self._order)
+        states = [target.start(design) for target in self._targets]
+        self._iterate(0, design, states, (), random)
+        rows = np.linspace(0, count - 1, min(count, PROBED_ROWS)).astype(np.intp)
+        inputs, cells = [], {target.name: list[Floats]() for target in self._targets}
+        for probe in range(np.clip(PROBED_ROWS // len(rows), 2, MOST_PROBES)):
+            for target, state in zip(self._targets, states, strict=True):
+                if probe:
+                    target.draw(state, design, target.tilt(state, design, (), rough=True), random)
+                assert state.values is not None
+                cells[target.name].append(target.decode(state.values[np.isin(target.missing, rows)]))
+            inputs.append(np.hstack([block[design.inputs] for _, block, _ in design.blocks(rows)]))
+        found = indexes(np.tile(self._order[rows], len(inputs)), {name: np.hstack(own) for name, own in cells.items()})
+        # A form that is the same in two completions does not depend on what is imputed.
+        found = found[(found[:, : len(rows)] != found[:, len(rows) : 2 * len(rows)]).any(axis=1)]
+        places, codings = self._layout.columns, self._layout.codings
+        variable = np.repeat(np.arange(len(places)), [len(own) for own in places.values()])
+        numbers = [own.start for name, own in places.items() if not isinstance(codings[name], Indicators)]
+        return Shapes.copying(found, np.hstack(inputs), variable, numbers)
+
+    def _responses_in(self, rows: Rows, fitted: Sequence[Response] | None) -> list[Response]:
+        if rows.outcome is None:
+            return []
+        if len(rows.outcome) == 1:
+            coding, values = self._layout.outcome[0], rows.outcome[0]
+            return [Response(LOGISTIC, values) if coding.is_indicator else Response(LINEAR, coding.columns(values)[0])]
+        causes = rows.outcome.reshape(-1, 2, rows.count)
+        like = [None] * len(causes) if fitted is None else [each.exposure for each in fitted]
+        return [
+            Response(POISSON, events, Exposure.of(hazard, events > 0, own))
+            for (events, hazard), own in zip(causes, like, strict=True)
+        ]
+
+    def _apply(
+        self, rows: Rows, fitted: Sequence[Progress], fitted_models: Sequence[OutcomeModel], key: Sequence[int]
+    ) -> Cells:
         for variable in rows.variables:
             if variable.name not in self._layout.imputed and np.isnan(variable.values).any():
                 raise AssertionError(f"the imputer was not asked to learn {variable.name}")
@@ -83,37 +148,42 @@ class Imputer:
             Progress([each.for_clusters(len(seen)) for each in state.regressions], donors=state.donors)
             for state in fitted
         ]
-        strength = replace(strength, factor=np.zeros(len(seen)))
+        responses = self._responses_in(ordered, self._responses)
+        models = [model.for_rows(response, design) for model, response in zip(fitted_models, responses, strict=True)]
         for _ in range(self.iterations):
-            _redraw(strength, design, states, random, learn=False)
+            for model, learnt_model in zip(models, fitted_models, strict=True):
+                if not seen.all():
+                    model.refit_clusters(design, random)
+                model.regression.recall(learnt_model.regression, seen, places)
             for target, state, learnt in zip(targets, states, fitted, strict=True):
-                steps = zip(state.regressions, learnt.regressions, target.cases(state, rough=False), strict=True)
+                tilt = target.tilt(state, design, models, rough=False)
+                steps = zip(state.regressions, learnt.regressions, target.cases(state, tilt, rough=False), strict=True)
                 for regression, original, cases in steps:
                     if not seen.all():
-                        regression.refit_clusters(design, cases, strength.factor, random)
+                        regression.refit_clusters(design, cases, random)
                     regression.recall(original, seen, places)
-                target.draw(state, design, random)
+                target.draw(state, design, tilt, random)
         return self._finish(design, targets, states, order)
 
     def _ordered(self, rows: Rows) -> tuple[Rows, Ints]:
         by_name = {variable.name: variable for variable in rows.variables}
         variables = [by_name[name] for name in self._names]
-        order = Rows(variables, rows.outcome, rows.cluster, rows.weight, rows.identity).canonical_order()
-        return Rows(variables, rows.outcome, rows.cluster, rows.weight).take(order), order
+        rows = replace(rows, variables=variables)
+        order = rows.canonical_order()
+        return replace(rows, identity=()).take(order), order
 
     def _laid_out(self, rows: Rows) -> tuple[Design, list[Target]]:
         design = self._layout.design(rows)
         by_name = {variable.name: variable for variable in rows.variables}
         targets: list[Target] = []
-        start = len(design.fixed)
-        for name, width in zip(self._layout.imputed, self._layout.widths, strict=True):
-            coding, columns = self._layout.codings[name], range(start, start + width)
+        for name in self._layout.imputed:
+            coding, own = self._layout.codings[name], self._layout.columns[name]
+            columns = range(design.inputs.start + own.start, design.inputs.start + own.stop)
             if isinstance(coding, Indicators):
                 targets.append(CategoryTarget(by_name[name], columns, coding))
             else:
                 assert isinstance(coding, NormalScores)
                 targets.append(NumberTarget(by_name[name], columns, coding, design))
-            start += width
         return design, targets
 
     def _finish(self, design: Design, targets: list[Target], states: list[Progress], order: Ints) -> Cells:
@@ -127,14 +197,6 @@ class Imputer:
         }
 
 
-def _redraw(
-    strength: Strength, design: Design, states: Sequence[Progress], random: np.random.Generator, learn: bool
-) -> None:
-    evidence = [each.evidence for state in states for each in state.regressions if each.is_clustered]
-    if evidence and design.outcome_step:
-        strength.redraw(design.evidence, evidence, random, learn)
-
-
 @dataclass(frozen=True)
 class Imputation:
     """One draw of the imputation model, with the cells that it gave to the rows it was fitted on."""
@@ -144,9 +206,9 @@ class Imputation:
     trace: dict[str, Floats]
     _imputer: Imputer
     _states: list[Progress]
-    _strength: Strength
+    _models: list[OutcomeModel]
     _key: tuple[int, ...]
 
     def apply(self, rows: Rows) -> Cells:
         """Impute other rows. A new cluster's effects come from its own rows; nothing else is learnt from them."""
-        return self._imputer._apply(rows, self._states, self._strength, self._key)
+        return self._imputer._apply(rows, self._states, self._models, self._key)

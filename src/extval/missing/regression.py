@@ -1,23 +1,24 @@
-"""One Bayesian multilevel regression, linear or logistic, that a chain moves on by a step at each visit.
+"""One Bayesian multilevel regression, that a chain moves on by a step at each visit.
 
-Each cluster has its own intercept and its own slope on the outcome. Both are drawn around a regression on what is
-known of the cluster, such as its outcome rate, so one with no observed value still gets a fitting, uncertain pair.
+Each cluster has its own intercept and its own slope on one column. Both are drawn around a regression on what is known
+of the cluster, such as its outcome rate, so one with no observed value still gets a fitting, uncertain pair.
 A step reads the rows once; the rest is algebra on cross-products and on sums by cluster.
 """
 
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 from scipy.special import expit, logit
 
 from extval.arrays import Flags, Floats, Ints
-from extval.missing.design import ONES, OUTCOME, RESIDUAL, Design
-from extval.missing.strength import Evidence
+from extval.missing.design import ONES, SLOPED, Context
+from extval.missing.families import Family, Logistic
 from extval.missing.variances import Noise, draw_variance
+from extval.stats.groups import Groups
 
-# Scales of the half-Cauchy priors on the SDs of the two cluster effects; twice these for log odds.
-EFFECT_SDS = (0.3, 0.05)
 INTERCEPT_PRECISION = 0.01  # Every other coefficient has a standard normal prior.
 NO_VARIANCE = 1e-12
 LEAST_CONTEXT_VARIANCE = 0.01
@@ -25,6 +26,27 @@ MOST_NEWTON_STEPS = 12
 SETTLED = 0.25  # a Newton step so short that the next visit can finish it
 LONGEST_EFFECT_STEPS = np.array([[2.0], [0.5]])
 CENTRING_ROWS = 10_000
+# Early iterations need only come near. On large data they fit to every few rows, and keep at least this many.
+ROUGH_ROWS = 50_000
+ROUGH_EVENTS = 2_000
+MOST_SKIPPED = 16
+
+
+class Columns(Protocol):
+    """What a regression reads, as in `Design`."""
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def groups(self) -> Groups: ...
+
+    @property
+    def weight(self) -> Floats | None: ...
+
+    def blocks(self, rows: Ints) -> Iterator[tuple[slice, Floats, Ints]]: ...
+
+    def context(self, covariates: Ints) -> Context: ...
 
 
 @dataclass(frozen=True)
@@ -33,9 +55,22 @@ class Cases:
 
     rows: Ints
     response: Floats
+    # These two have a value for every row of the design: a known part of the linear predictor, and a factor of the SD.
+    offset: Floats | None = None
+    spread: Floats | None = None
 
     def every(self, step: int) -> "Cases":
-        return self if step < 2 else Cases(self.rows[::step].copy(), self.response[::step].copy())
+        return self if step < 2 else replace(self, rows=self.rows[::step].copy(), response=self.response[::step].copy())
+
+    def thinned(self, family: Family) -> "Cases":
+        step = min(len(self.rows) // ROUGH_ROWS, MOST_SKIPPED)
+        if not family.is_linear:
+            events = int(np.count_nonzero(self.response))
+            step = min(step, min(events, len(self.rows) - events) // ROUGH_EVENTS)
+        return self.every(step)
+
+    def shifted(self, offset: Floats | None, spread: Floats | None = None) -> "Cases":
+        return replace(self, offset=offset, spread=spread)
 
 
 @dataclass(frozen=True)
@@ -47,12 +82,12 @@ class Line:
     context: Floats  # the coefficients of the clusters' own covariates, which `effects` include
 
     def at(self, block: Floats, cluster: Ints) -> Floats:
-        own = self.effects[0].take(cluster) + self.effects[1].take(cluster) * block[RESIDUAL]
+        own = self.effects[0].take(cluster) + self.effects[1].take(cluster) * block[SLOPED]
         predicted: Floats = self.coefficients @ block[:-1] + own
         return predicted
 
 
-def predict(lines: list[Line], design: Design, rows: Ints) -> Floats:
+def predict(lines: list[Line], design: Columns, rows: Ints) -> Floats:
     """Lines × rows."""
     predicted = np.empty((len(lines), len(rows)))
     for run, block, cluster in design.blocks(rows):
@@ -66,7 +101,7 @@ class _Sums:
     """Weighted cross-products of the design's columns and, last, the working response."""
 
     overall: Floats
-    by_cluster: Floats  # 2 × columns × clusters: each column with the ones, and with the outcome's residual
+    by_cluster: Floats  # 2 × columns × clusters: each column with the ones, and with the sloped one
     squares: Floats  # each cluster's residual sum of squares
     size: Floats
 
@@ -87,55 +122,38 @@ class _Sums:
         return score - _times(self.information, expected)
 
 
-@dataclass(frozen=True)
-class _Context:
-    """The clusters' own covariates."""
-
-    values: Floats  # covariates × clusters
-    effect: Ints  # which of the two effects each predicts
-    share: Floats  # of that effect's variance, that its prior expects it to explain
-    offset: Floats  # 2 × clusters: what the cluster's strength adds
-
-    def explained(self, coefficients: Floats) -> Floats:
-        explained: Floats = np.array([coefficients * (self.effect == 0), coefficients * self.effect]) @ self.values
-        return explained
-
-    def expected(self, coefficients: Floats) -> Floats:
-        return self.explained(coefficients) + self.offset
-
-
 class Regression:
-    """The present state of one regression: its posterior mode, and a draw."""
+    """The present state of one regression: its posterior mode, and a draw.
 
-    def __init__(self, design: Design, logistic: bool, mean: float = 0.0) -> None:
+    `effect_sds` are the scales of the half-Cauchy priors on the SDs of the two cluster effects.
+    """
+
+    def __init__(self, design: Columns, family: Family, effect_sds: Sequence[float], response: Floats) -> None:
         clusters = design.groups.count
-        self.logistic = logistic
+        self.family = family
         coefficients = np.zeros(design.width)
-        coefficients[ONES] = logit(mean) if logistic else mean
+        coefficients[ONES] = family.start(response)
         self.mode = self.drawn = Line(coefficients, np.zeros((2, clusters)), np.empty(0))
         self.is_clustered = clusters > 1
-        self.prior_sds = np.array(EFFECT_SDS) * (2 if logistic else 1)
+        self.prior_sds = np.array(effect_sds)
         self.variances = self.prior_sds**2 if self.is_clustered else np.full(2, NO_VARIANCE)
         self.explained = np.zeros(2)  # the variance of the effects that the context accounts for
         self.noise = Noise.unit(clusters)
         self.leverage = np.zeros(clusters)  # how far a patient's own value moves the cluster's line, on average
         self.covariates: Ints = np.empty(0, dtype=np.int64)
-        self.evidence = Evidence(np.zeros(clusters), np.zeros(clusters))
 
-    def refit(
-        self, design: Design, cases: Cases, covariates: Ints, strength: Floats, random: np.random.Generator
-    ) -> None:
+    def refit(self, design: Columns, cases: Cases, covariates: Ints, random: np.random.Generator) -> None:
         """Draw everything anew, given the present values of these columns. The first is the ones."""
         self.covariates = covariates
         for step in range(MOST_NEWTON_STEPS):
             sums = self._sums(design, cases)
-            if not self.logistic:
+            if self.family.is_linear:
                 kept = max(1 - len(covariates) / sums.size.sum(), 0.2)
                 self.noise = Noise.draw(sums.squares, sums.size, kept * (1 - self.leverage) * sums.size, random)
-            context = self._context(design, strength)
+            context = self._context(design)
             mode, deviation = self._solve(sums, context, random)
             change = mode[: len(covariates)] - self.mode.coefficients[covariates]
-            length = np.abs(change).max() if self.logistic else 0.0
+            length = 0.0 if self.family.is_linear else np.abs(change).max()
             # Far from the peak a full Newton step can overshoot.
             mode[: len(covariates)] -= change * (1 - 1 / max(length * (1 + step / 4), 1))
             self.mode = self._with_effects(self._line(mode), sums, context)
@@ -144,21 +162,19 @@ class Regression:
         self.drawn = self._line(mode + deviation)
         if self.is_clustered:
             self._draw_variances(sums, context, random)
-            self._draw_effects(design, sums, context, random)
-            self._weigh_evidence(sums, context, self._slope(design))
-        if self.logistic:
+            self._draw_effects(sums, context, random)
+        if isinstance(self.family, Logistic):
             self._centre(design, cases.every(len(cases.rows) // CENTRING_ROWS))
 
-    def refit_clusters(self, design: Design, cases: Cases, strength: Floats, random: np.random.Generator) -> None:
+    def refit_clusters(self, design: Columns, cases: Cases, random: np.random.Generator) -> None:
         """Draw only what is particular to each cluster."""
         if self.is_clustered:
             sums = self._sums(design, cases)
-            if not self.logistic:
+            if self.family.is_linear:
                 self.noise = self.noise.given(sums.squares, (1 - self.leverage) * sums.size, random)
-            context = self._context(design, strength)
+            context = self._context(design)
             self.mode = self._with_effects(self.mode, sums, context)
-            self._draw_effects(design, sums, context, random)
-            self._weigh_evidence(sums, context, self._slope(design))
+            self._draw_effects(sums, context, random)
 
     def for_clusters(self, count: int) -> "Regression":
         """The same regression, for clusters that it knows nothing of."""
@@ -166,7 +182,7 @@ class Regression:
         other.mode, other.drawn = (replace(line, effects=np.zeros((2, count))) for line in (self.mode, self.drawn))
         typical = np.full(count, self.noise.overall)
         other.noise = replace(self.noise, drawn=typical, expected=typical.copy())
-        other.leverage, other.evidence = np.zeros(count), Evidence(np.zeros(count), np.zeros(count))
+        other.leverage = np.zeros(count)
         return other
 
     def recall(self, fitted: "Regression", here: Flags, there: Ints) -> None:
@@ -175,50 +191,38 @@ class Regression:
         self.drawn.effects[:, here] = fitted.drawn.effects[:, there]
         self.noise.drawn[here] = fitted.noise.drawn[there]
 
-    def _sums(self, design: Design, cases: Cases) -> _Sums:
+    def _sums(self, design: Columns, cases: Cases) -> _Sums:
         width, clusters = design.width + 1, design.groups.count
         sums = _Sums(np.zeros((width, width)), np.zeros((2, width, clusters)), np.zeros(clusters), np.zeros(clusters))
         precision = 1 / self.noise.expected
         for run, block, cluster in design.blocks(cases.rows):
             groups = np.concatenate([[0], np.flatnonzero(cluster[1:] != cluster[:-1]) + 1])
             present = cluster[groups]
-            weight = np.ones(len(cluster)) if design.weight is None else design.weight[cases.rows[run]]
-            predicted, response = self.mode.at(block, cluster), cases.response[run]
-            if self.logistic:
-                chance = expit(predicted)
-                variance = np.maximum(chance * (1 - chance), 1e-9)
-                block[-1] = predicted + (response - chance) / variance
-                weight = weight * variance
-            else:
-                block[-1] = response
-                sums.squares[present] += np.add.reduceat(weight * (response - predicted) ** 2, groups)
+            rows = cases.rows[run]
+            weight = np.ones(len(cluster)) if design.weight is None else design.weight[rows]
+            predicted = self.mode.at(block, cluster)
+            mean, variance = self.family.moments(predicted if cases.offset is None else predicted + cases.offset[rows])
+            residual = cases.response[run] - mean
+            block[-1] = predicted + residual / variance
+            if self.family.is_linear:
                 sums.size[present] += np.add.reduceat(weight, groups)
-                weight = weight * precision.take(cluster)
+                weight = weight if cases.spread is None else weight / cases.spread[rows] ** 2
+                sums.squares[present] += np.add.reduceat(weight * residual**2, groups)
+                variance = precision.take(cluster)
+            weight = weight * variance
             weighted = block * weight
             sums.overall[:] += weighted @ block.T
             sums.by_cluster[0][:, present] += np.add.reduceat(weighted, groups, axis=1)
-            weighted *= block[RESIDUAL]
+            weighted *= block[SLOPED]
             sums.by_cluster[1][:, present] += np.add.reduceat(weighted, groups, axis=1)
         return sums
 
-    def _context(self, design: Design, strength: Floats) -> _Context:
-        if not self.is_clustered:
-            return _Context(np.empty((0, 1)), np.empty(0, dtype=np.int64), np.empty(0), np.zeros((2, 1)))
-        others, outcome = design.means[self.covariates[1:]], design.means[RESIDUAL]
-        # Where a variable is more spread, the same odds ratio sets cases further from controls.
-        spread = self.noise.expected / self.noise.overall - 1
-        return _Context(
-            np.vstack([outcome, others, outcome, spread]),
-            np.repeat([0, 1], [len(others) + 1, 2]),
-            np.repeat([0.5, 0.5 / max(len(others), 1), 0.3], [1, len(others), 2]),
-            np.array([0 * strength, self._slope(design) * (strength + spread)]),
-        )
+    def _context(self, design: Columns) -> Context:
+        if self.is_clustered:
+            return design.context(self.covariates)
+        return Context(np.empty((0, 1)), np.empty(0, dtype=np.int64), np.empty(0))
 
-    def _slope(self, design: Design) -> float:
-        """On the outcome's residual, in a typical cluster."""
-        return design.outcome_step and design.outcome_step * float(self.mode.coefficients[OUTCOME])
-
-    def _solve(self, sums: _Sums, context: _Context, random: np.random.Generator) -> tuple[Floats, Floats]:
+    def _solve(self, sums: _Sums, context: Context, random: np.random.Generator) -> tuple[Floats, Floats]:
         """The mode of the coefficients and then the context's, and a random deviation; cluster effects summed out."""
         own, chosen = len(self.covariates), np.append(self.covariates, -1)
         with_context = sums.information[:, context.effect] * context.values
@@ -230,8 +234,6 @@ class Regression:
         for effect in range(2):
             products[own:-1] += (context.values * (context.effect == effect)[:, None]) @ by_cluster[effect].T
         products[:, own:-1] = products[own:-1].T.copy()
-        products[:-1, -1] -= by_cluster[1, :-1] @ context.offset[1]
-        by_cluster[:, -1] -= sums.information[:, 1] * context.offset[1]
         covariance = sums.covariance(self.variances)
         for effect in range(2):
             shrunk = covariance[effect, 0] * by_cluster[0] + covariance[effect, 1] * by_cluster[1]
@@ -248,46 +250,39 @@ class Regression:
         coefficients[self.covariates] = solution[: len(self.covariates)]
         return Line(coefficients, self.mode.effects, solution[len(self.covariates) :])
 
-    def _with_effects(self, line: Line, sums: _Sums, context: _Context) -> Line:
+    def _with_effects(self, line: Line, sums: _Sums, context: Context) -> Line:
         """The line with each cluster's most likely effects."""
-        expected = context.expected(line.context)
+        expected = context.explained(line.context)
         effects = expected + _times(sums.covariance(self.variances), sums.score(line.coefficients, expected))
-        if self.logistic:
+        if not self.family.is_linear:
             effects = np.clip(effects, line.effects - LONGEST_EFFECT_STEPS, line.effects + LONGEST_EFFECT_STEPS)
         return replace(line, effects=effects)
 
-    def _draw_variances(self, sums: _Sums, context: _Context, random: np.random.Generator) -> None:
-        score = sums.score(self.drawn.coefficients, context.expected(self.drawn.context))
-        self.explained = context.explained(self.mode.context).var(axis=1)
-        for effect in range(2):
-            alone = self._about(effect, sums.information, score)
-            self.variances[effect] = draw_variance(alone.information, alone.score, self.prior_sds[effect], random)
-
-    def _weigh_evidence(self, sums: _Sums, context: _Context, slope: float) -> None:
+    def _draw_variances(self, sums: _Sums, context: Context, random: np.random.Generator) -> None:
         score = sums.score(self.drawn.coefficients, context.explained(self.drawn.context))
-        alone = self._about(1, sums.information, score).blurred(self.variances[1])
-        self.evidence = Evidence(alone.information * slope**2, alone.score * slope)
+        self.explained = context.explained(self.mode.context).var(axis=1)
+        both = sums.information
+        for this, other in ((0, 1), (1, 0)):
+            # The evidence on one effect, with the other summed out.
+            overlap = both[0, 1] / (both[other, other] + 1 / self.variances[other])
+            information, own = both[this, this] - overlap * both[0, 1], score[this] - overlap * score[other]
+            if information.any():
+                self.variances[this] = draw_variance(information, own, self.prior_sds[this], random)
 
-    def _about(self, this: int, information: Floats, score: Floats) -> Evidence:
-        """The evidence on one effect, with the other summed out."""
-        other = 1 - this
-        overlap = information[0, 1] / (information[other, other] + 1 / self.variances[other])
-        return Evidence(information[this, this] - overlap * information[0, 1], score[this] - overlap * score[other])
-
-    def _draw_effects(self, design: Design, sums: _Sums, context: _Context, random: np.random.Generator) -> None:
+    def _draw_effects(self, sums: _Sums, context: Context, random: np.random.Generator) -> None:
         covariance = sums.covariance(self.variances)
         (first, shared), (_, second) = covariance
         errors = random.standard_normal((2, len(first)))
         errors[0] *= np.sqrt(first)
         errors[1] = errors[0] * shared / first + errors[1] * np.sqrt(np.maximum(second - shared * shared / first, 0))
-        errors[1] += self._slope(design) * (self.noise.drawn - self.noise.expected) / self.noise.overall
         centred = self._with_effects(replace(self.drawn, effects=self.mode.effects), sums, context)
         self.drawn = replace(centred, effects=centred.effects + errors)
         self.leverage = np.minimum((covariance * sums.information).sum(axis=(0, 1)) / (sums.size + 1e-9), 0.9)
 
-    def _centre(self, design: Design, cases: Cases) -> None:
+    def _centre(self, design: Columns, cases: Cases) -> None:
         """Undo the rise in a rare level's share that symmetric draws of its log odds would bring."""
-        likely, drawn = predict([self.mode, self.drawn], design, cases.rows)
+        offset = 0.0 if cases.offset is None else cases.offset[cases.rows]
+        likely, drawn = predict([self.mode, self.drawn], design, cases.rows) + offset
         weight = np.ones(len(likely)) if design.weight is None else design.weight[cases.rows]
         weight /= weight.sum()
 

@@ -31,11 +31,14 @@ class Rows:
     """Patients to fit an imputer on, or to apply it to."""
 
     variables: Sequence[Variable]
-    outcome: Floats | None = None  # covariates × rows, the event or measurement first
+    # Covariates × rows: the event or the measurement, or with follow-up a pair for each cause and period, of whether it
+    # happened then and of the Nelson-Aalen hazard that the patient met in it.
+    outcome: Floats | None = None
     cluster: Ints | None = None  # from 0; a cluster has the same code when fitting and applying
     weight: Floats | None = None
     # Whatever else the analysis reads, the outcome as recorded included. It only settles the order of the rows.
     identity: Sequence[Floats] = ()
+    event: Flags | None = None  # by the last horizon, where that may not be the outcome's first covariate
 
     @property
     def count(self) -> int:
@@ -48,7 +51,14 @@ class Rows:
             None if self.cluster is None else self.cluster[rows],
             None if self.weight is None else self.weight[rows],
             [values[rows] for values in self.identity],
+            None if self.event is None else self.event[rows],
         )
+
+    @property
+    def judged(self) -> Floats:
+        """The outcome as one number."""
+        assert self.outcome is not None
+        return self.outcome[0] if self.event is None else self.event.astype(np.float64)
 
     def canonical_order(self) -> Ints:
         """By cluster, then by a hash of the row: only identical rows can change places when a file is shuffled."""

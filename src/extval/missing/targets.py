@@ -1,6 +1,12 @@
-"""The variables that a chain imputes: how each kind is fitted and drawn."""
+"""The variables that a chain imputes: how each kind is fitted and drawn.
+
+A variable's distribution is its regression on the other columns, tilted by the likelihood of the patient's outcome. The
+tilt enters the regression as an offset, so the fit needs only the rows where the variable was observed, and the
+outcome's own columns take up whatever the tilt gets wrong.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,15 +16,29 @@ from extval.arrays import Floats, Ints
 from extval.missing.coding import Indicators, NormalScores
 from extval.missing.design import Design
 from extval.missing.donors import Donors
+from extval.missing.families import LINEAR, LOGISTIC
+from extval.missing.prognosis import OutcomeModel, likelihood
 from extval.missing.regression import Cases, Regression, predict
 from extval.missing.rows import Variable
 
-# Early iterations need only come near. On large data they fit to every few rows, and keep at least this many.
-ROUGH_ROWS = 50_000
-ROUGH_EVENTS = 2_000
+# Scales of the priors on the SDs of the clusters' intercepts and slopes: for normal scores, and for log odds.
+NUMBER_SDS, CATEGORY_SDS = (0.3, 0.03), (0.6, 0.06)
 ROUGH_DONORS = 10_000
-MOST_SKIPPED = 16
 FEWEST_IN_STRATUM = 30
+# A number's candidates, in residual SDs from its prediction, and their weights for the first three moments.
+NODES = np.linspace(-3.4, 3.4, 10, dtype=np.float32)
+POWERS = np.exp(-NODES * NODES / 2) * NODES ** np.arange(3, dtype=np.float32)[:, None]
+LEAST_TILTED_VARIANCE = 0.08
+
+
+@dataclass(frozen=True)
+class Tilt:
+    """What the outcome does to a variable, at each row that a visit reads."""
+
+    shifts: Floats  # regressions × rows: added to their linear predictors
+    spread: Floats | None = None  # a factor of a number's residual SD
+    # Each cluster's residual variance that it assumed, over the overall one. An absent cluster's is new at every visit.
+    variances: Floats | None = None
 
 
 @dataclass
@@ -43,14 +63,18 @@ class Target(ABC):
     def start(self, design: Design) -> Progress: ...
 
     @abstractmethod
-    def cases(self, progress: Progress, rough: bool) -> list[Cases]:
+    def tilt(self, progress: Progress, design: Design, models: Sequence[OutcomeModel], rough: bool) -> Tilt:
+        """Around the last draw of its regressions, which the completed data and the outcome's models reflect."""
+
+    @abstractmethod
+    def cases(self, progress: Progress, tilt: Tilt, rough: bool) -> list[Cases]:
         """What each of its regressions is fitted to."""
 
-    def find_donors(self, progress: Progress, design: Design, last: bool) -> None:  # noqa: B027
+    def find_donors(self, progress: Progress, design: Design, tilt: Tilt, last: bool) -> None:  # noqa: B027
         """Follows each refit."""
 
     @abstractmethod
-    def draw(self, progress: Progress, design: Design, random: np.random.Generator) -> None:
+    def draw(self, progress: Progress, design: Design, tilt: Tilt, random: np.random.Generator) -> None:
         """Fill the missing cells at random."""
 
     @abstractmethod
@@ -59,6 +83,12 @@ class Target(ABC):
 
     def decode(self, values: Floats) -> Floats:
         return values
+
+    def _with_missing(self, *others: Ints) -> Ints:
+        wanted = np.zeros(len(self.missing) + len(self.observed), dtype=np.bool_)
+        for rows in (self.missing, *others):
+            wanted[rows] = True
+        return np.flatnonzero(wanted)
 
 
 class NumberTarget(Target):
@@ -70,38 +100,57 @@ class NumberTarget(Target):
         self.limits = coding.knots[1][[0, -1]]
         self.scores = design.changing[columns[0] - len(design.fixed)]
         self.all = Cases(self.observed, self.scores[self.observed])
-        self.rough = self.all.every(min(len(self.observed) // ROUGH_ROWS, MOST_SKIPPED))
+        self.rough = self.all.thinned(LINEAR)
         strata = [self.observed[design.stratum[self.observed] == stratum] for stratum in range(2)]
         self.is_stratified = min(len(rows) for rows in strata) >= FEWEST_IN_STRATUM
         strata = strata if self.is_stratified else [self.observed]
         self.few_donors = np.sort(np.concatenate([rows[:: len(rows) // ROUGH_DONORS + 1] for rows in strata]))
         self.cluster, self.stratum = design.groups.codes[self.missing], design.stratum[self.missing]
+        self.rough_rows = self._with_missing(self.rough.rows, self.few_donors)
 
     def start(self, design: Design) -> Progress:
-        return Progress([Regression(design, logistic=False)])
+        return Progress([Regression(design, LINEAR, NUMBER_SDS, self.all.response)])
 
-    def cases(self, progress: Progress, rough: bool) -> list[Cases]:
-        return [self.rough if rough else self.all]
+    def tilt(self, progress: Progress, design: Design, models: Sequence[OutcomeModel], rough: bool) -> Tilt:
+        """The mean and SD of a normal distribution, once it is multiplied by the likelihood."""
+        count, regression = len(self.scores), progress.regressions[0]
+        shift, spread = np.zeros(count, dtype=np.float32), np.ones(count, dtype=np.float32)
+        if not models:
+            return Tilt(shift[None], spread)
+        rows, sds = self.rough_rows if rough else np.arange(count), np.sqrt(regression.noise.drawn, dtype=np.float32)
+        for run, block, cluster in design.blocks(rows):
+            sd = sds.take(cluster)
+            candidates = regression.drawn.at(block, cluster).astype(np.float32) + NODES[:, None] * sd
+            mass, first, second = POWERS @ likelihood(models, design, block, rows[run], self.columns, candidates[None])
+            mean = first / mass
+            shift[rows[run]] = mean * sd
+            spread[rows[run]] = np.sqrt(np.maximum(second / mass - mean * mean, LEAST_TILTED_VARIANCE))
+        return Tilt(shift[None], spread, regression.noise.drawn / regression.noise.overall)
 
-    def find_donors(self, progress: Progress, design: Design, last: bool) -> None:
+    def cases(self, progress: Progress, tilt: Tilt, rough: bool) -> list[Cases]:
+        return [(self.rough if rough else self.all).shifted(tilt.shifts[0], tilt.spread)]
+
+    def find_donors(self, progress: Progress, design: Design, tilt: Tilt, last: bool) -> None:
+        assert tilt.spread is not None
         rows = self.observed if last else self.few_donors
         regression = progress.regressions[0]
         # Residuals from the drawn line would cancel the draw, and with it the uncertainty of the fit.
-        predicted = predict([regression.mode], design, rows)[0]
+        predicted = predict([regression.mode], design, rows)[0] + tilt.shifts[0, rows]
         scale = regression.noise.overfit / np.sqrt(regression.noise.expected)
         cluster, residuals = design.groups.codes[rows], self.scores[rows] - predicted
         # A donor is matched on what would have been predicted without its own value, as a recipient is.
         predicted -= residuals * (regression.leverage / (1 - regression.leverage)).take(cluster)
-        residuals *= scale.take(cluster)
+        residuals *= scale.take(cluster) / tilt.spread[rows]
         weight = None if design.weight is None else design.weight[rows]
         progress.donors = Donors(predicted, residuals, design.stratum[rows] * self.is_stratified, weight)
 
-    def draw(self, progress: Progress, design: Design, random: np.random.Generator) -> None:
-        assert progress.donors is not None
-        regression = progress.regressions[0]
-        scores = predict([regression.drawn], design, self.missing)[0]
-        scores += progress.donors.draw(scores, self.stratum, random) * np.sqrt(regression.noise.drawn).take(
-            self.cluster
+    def draw(self, progress: Progress, design: Design, tilt: Tilt, random: np.random.Generator) -> None:
+        assert progress.donors is not None and tilt.spread is not None
+        regression, noise = progress.regressions[0], progress.regressions[0].noise
+        scores = predict([regression.drawn], design, self.missing)[0] + tilt.shifts[0, self.missing]
+        sds = np.sqrt(noise.drawn if tilt.variances is None else tilt.variances * noise.overall)
+        scores += (
+            progress.donors.draw(scores, self.stratum, random) * sds.take(self.cluster) * tilt.spread[self.missing]
         )
         self._fill(progress, design, scores)
 
@@ -127,12 +176,31 @@ class CategoryTarget(Target):
             (np.flatnonzero(marked[self.missing]), possible) for marked, possible in variable.partly_known
         ]
         self.all = self._ladder(self.observed, self.values[self.observed])
-        self.rough = [_thinned(cases) for cases in self.all]
+        self.rough = [cases.thinned(LOGISTIC) for cases in self.all]
+        self.rough_rows = self._with_missing(*(cases.rows for cases in (self.all if self.partly_known else self.rough)))
 
     def start(self, design: Design) -> Progress:
-        return Progress([Regression(design, logistic=True, mean=float(cases.response.mean())) for cases in self.all])
+        return Progress([Regression(design, LOGISTIC, CATEGORY_SDS, each.response) for each in self.all])
 
-    def cases(self, progress: Progress, rough: bool) -> list[Cases]:
+    def tilt(self, progress: Progress, design: Design, models: Sequence[OutcomeModel], rough: bool) -> Tilt:
+        """At each rung, the log of the likelihood at its level over the mean likelihood at those after it."""
+        shifts = np.zeros((len(self.all), len(self.values)), dtype=np.float32)
+        rows = self.rough_rows if rough else np.arange(len(self.values))
+        candidates = self.coding.table[:, self.coding.sequence, None]
+        for run, block, cluster in design.blocks(rows) if models and self.all else ():
+            levels = likelihood(models, design, block, rows[run], self.columns, candidates)
+            later = levels[-1]
+            for rung in reversed(range(len(shifts))):
+                shifts[rung, rows[run]] = np.log(levels[rung] / later)
+                if rung:
+                    chance = expit(progress.regressions[rung].drawn.at(block, cluster))
+                    later = chance * levels[rung] + (1 - chance) * later
+        return Tilt(shifts)
+
+    def cases(self, progress: Progress, tilt: Tilt, rough: bool) -> list[Cases]:
+        return [cases.shifted(shift) for cases, shift in zip(self._cases(progress, rough), tilt.shifts, strict=True)]
+
+    def _cases(self, progress: Progress, rough: bool) -> list[Cases]:
         if not self.partly_known or progress.values is None:
             return self.rough if rough else self.all
         # Smokers of unknown amount are still smokers: without them, the wholly unknown would smoke too seldom.
@@ -140,10 +208,11 @@ class CategoryTarget(Target):
         for cells, _ in self.partly_known:
             values[self.missing[cells]] = progress.values[cells]
         rows = np.flatnonzero(~np.isnan(values))
-        return [_thinned(cases) if rough else cases for cases in self._ladder(rows, values[rows])]
+        return [cases.thinned(LOGISTIC) if rough else cases for cases in self._ladder(rows, values[rows])]
 
-    def draw(self, progress: Progress, design: Design, random: np.random.Generator) -> None:
-        chances = self._chances(predict([each.drawn for each in progress.regressions], design, self.missing))
+    def draw(self, progress: Progress, design: Design, tilt: Tilt, random: np.random.Generator) -> None:
+        predicted = predict([each.drawn for each in progress.regressions], design, self.missing)
+        chances = self._chances(predicted + tilt.shifts.take(self.missing, axis=1))
         left, levels = random.random(len(self.missing)), np.zeros(len(self.missing), dtype=np.intp)
         for chance in chances[:-1]:
             left -= chance
@@ -176,9 +245,3 @@ class CategoryTarget(Target):
             allowed = (chances[:, cells] + 1e-100) * possible[:, None]
             chances[:, cells] = allowed / allowed.sum(axis=0)
         return chances
-
-
-def _thinned(cases: Cases) -> Cases:
-    events = int(np.count_nonzero(cases.response))
-    rarer = min(events, len(cases.rows) - events)
-    return cases.every(min(len(cases.rows) // ROUGH_ROWS, rarer // ROUGH_EVENTS, MOST_SKIPPED))

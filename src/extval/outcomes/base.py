@@ -1,7 +1,7 @@
 """What every outcome type supplies. Code that holds an `Outcome` asks it for statistics, and not for its type."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -73,9 +73,11 @@ class Outcome(ABC):
     ) -> Regression:
         """Regress the outcome on `terms` (terms × rows, with no column of ones). Rows may be in any order."""
 
-    @abstractmethod
-    def imputation_covariates(self, observed: Observed) -> Floats:
-        """How the outcome enters an imputation model: covariates × rows."""
+    def imputation_covariates(
+        self, observed: Observed, horizons: Sequence[float | None] = (), known: Flags | None = None
+    ) -> Floats:
+        """How the outcome enters an imputation model: covariates × rows. Given `known`, no other row is learnt from."""
+        return observed.y[None, :]
 
     def case_control_weights(self, sample: Sample) -> tuple[Floats, Floats] | None:
         """Each row's weight as a case and as a control at the horizon, for the ROC curve; None if there is none."""

@@ -69,9 +69,6 @@ class Binary(Outcome):
         fit = fit_logistic(terms, observed.y, weight, groups, offset)
         return Regression(fit, _influence(fit, terms, observed.y, weight, groups, offset))
 
-    def imputation_covariates(self, observed: Observed) -> Floats:
-        return observed.y[None, :]
-
     def case_control_weights(self, sample: Sample) -> tuple[Floats, Floats]:
         return sample.weigh(sample.y), sample.weigh(1 - sample.y)
 

@@ -78,6 +78,3 @@ class Continuous(Outcome):
         coefficients = np.where(freedom[:, None] > 0, fit.coefficients, np.nan)
         influence = coefficient_influence(fit, terms, residual * weight, groups)
         return Regression(Fit(coefficients, fit.covariance * variance[:, None, None]), influence)
-
-    def imputation_covariates(self, observed: Observed) -> Floats:
-        return observed.y[None, :]

@@ -1,8 +1,9 @@
 """The time to an event, where follow-up may end before it comes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Context
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -21,6 +22,8 @@ from extval.stats.groups import Groups
 from extval.stats.incidence import incidence, incidence_by_bin, nelson_aalen
 from extval.stats.splines import spline_basis
 from extval.stats.timeline import EVENT, Timeline
+
+MOST_SPLITS, EVENTS_A_PERIOD = 3, 30
 
 
 @dataclass(frozen=True)
@@ -125,14 +128,24 @@ class Survival(Outcome):
         fit = model.fit()
         return Regression(model.with_intercept(fit), model.influence(fit, with_intercept=True))
 
-    def imputation_covariates(self, observed: Observed) -> Floats:
-        """For each cause, whether it was seen and its Nelson-Aalen hazard, over all follow-up (White and Royston)."""
-        assert observed.time is not None
-        rows = len(observed.y)
-        timeline = Timeline.of(observed.time, observed.y, np.ones(rows), Groups.one(rows))
-        return np.array(
-            [part for cause in self.causes for part in (observed.y == cause, nelson_aalen(timeline, cause))]
-        )
+    def imputation_covariates(
+        self, observed: Observed, horizons: Sequence[float | None] = (), known: Flags | None = None
+    ) -> Floats:
+        """Each cause's indicator and Nelson-Aalen hazard (White and Royston), before and after horizons apart.
+
+        Inputs often say less of late events. One effect for all follow-up would then be too weak up to the horizon.
+        """
+        time = observed.time
+        assert time is not None
+        known = np.ones(len(time), dtype=np.bool_) if known is None else known
+        timeline = Timeline.of(time, observed.y, known.astype(np.float64), Groups.one(len(time)))
+        covariates: list[Floats | Flags] = []
+        for cause in self.causes:
+            happened, hazard = observed.y == cause, nelson_aalen(timeline, cause)
+            for start, end in _periods(time[happened & known], horizons if cause == EVENT else ()):
+                low, high = (hazard.max(initial=0, where=time <= limit) for limit in (start, end))
+                covariates += [happened & (start < time) & (time <= end), np.clip(hazard, low, high) - low]
+        return np.array(covariates)
 
     def case_control_weights(self, sample: Sample) -> tuple[Floats, Floats]:
         return case_control_weights(self.timeline(sample))
@@ -142,3 +155,13 @@ class Survival(Outcome):
         end = self.end if self.horizon is not None else float(f"{timeline.time.max():.1g}")
         if end > 0:
             yield from over_time.by_quarter(sample, timeline, end, self.curves_fall)
+
+
+def _periods(times: Floats, horizons: Sequence[float | None]) -> Iterator[tuple[float, float]]:
+    """Follow-up, split at the first horizon, the last and the middle one, where enough events lie on both sides."""
+    given, limits = sorted(horizon for horizon in horizons if horizon is not None), [-np.inf]
+    for place in np.unique(np.linspace(0, len(given) - 1, min(len(given), MOST_SPLITS)).astype(int)):
+        later = times > given[place]
+        if min(np.count_nonzero(later), np.count_nonzero((times > limits[-1]) & ~later)) >= EVENTS_A_PERIOD:
+            limits.append(given[place])
+    return pairwise([*limits, np.inf])

@@ -1,7 +1,7 @@
 """What every source of predictions supplies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -99,6 +99,12 @@ class Predictor(ABC):
     def gaps(self, table: Table, horizons: Sequence[float | None]) -> Flags:
         """The rows that get no prediction."""
         return np.isnan(self.predict(table, horizons).index)
+
+    def forms(self, table: Table, horizons: Sequence[float | None], link: Callable[[Floats], Floats]) -> Floats:
+        """Forms × rows: the functions of the inputs on which it takes the outcome to depend, on the link's scale."""
+        prediction = self.predict(table, horizons)
+        risk = prediction.risks.get(horizons[-1])
+        return (prediction.index if risk is None else link(risk))[None]
 
     def screen(self, table: Table) -> Screening:
         return Screening()

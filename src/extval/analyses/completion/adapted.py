@@ -1,6 +1,6 @@
 """Predictors that must see the completed data in their own way."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from extval.analyses.completion.declared import cells_of
@@ -34,6 +34,9 @@ class Adapted(Predictor):
 
     def predict(self, table: Table, horizons: Sequence[float | None], use_defaults: bool = False) -> Prediction:
         return self.inner.predict(self._seen(table), horizons, use_defaults or self.use_defaults)
+
+    def forms(self, table: Table, horizons: Sequence[float | None], link: Callable[[Floats], Floats]) -> Floats:
+        return self.inner.forms(self._seen(table), horizons, link)
 
     def cumulative_hazard(self, table: Table, times: Floats) -> Floats | None:
         return None if self.use_defaults else self.inner.cumulative_hazard(self._seen(table), times)

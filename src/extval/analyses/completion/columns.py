@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from extval.analyses.completion.declared import partly_known
-from extval.arrays import Flags, Floats
+from extval.arrays import Flags, Floats, Ints
 from extval.expressions import Kind
 from extval.expressions.expression import levels_of
 from extval.missing.rows import Variable
@@ -55,7 +55,7 @@ class Column:
             return "matching"
         return "logistic" if len(self.levels) <= 2 else "sequential logistic"
 
-    def take(self, rows: Flags) -> "Column":
+    def take(self, rows: Flags | Ints) -> "Column":
         return replace(self, variable=self.variable.take(rows))
 
     def filled(self, cells: Floats | float) -> pl.Series:

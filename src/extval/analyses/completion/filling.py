@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from extval.analyses.completion.declared import cells_of
 from extval.analyses.completion.gaps import Gaps, unpredicted
 from extval.analyses.completion.settings import Settings
 from extval.analyses.validation.patients import Patients
-from extval.arrays import Flags, Floats
+from extval.arrays import Flags, Floats, Ints
 from extval.errors import ExtvalError
 from extval.expressions import parse
 from extval.missing.imputer import Cells, Imputer
@@ -51,8 +52,9 @@ class Filling:
             None if cluster is None else cluster.codes,
             self.patients.weight,
             [] if self.is_clinic else list(_identity(gaps)),
+            None if self.is_clinic else self.patients.outcomes[-1].events(self.patients.observed),
         )
-        self.imputer = self._imputer(self.rows)
+        self.imputer = self._imputer(self.rows, None)
 
     def imputed(self, number: int) -> tuple[Cells, dict[str, Floats]]:
         """One imputation's cells, and its trace."""
@@ -62,9 +64,9 @@ class Filling:
     def imputed_without(self, number: int, held_out: Flags) -> Cells:
         """From an imputer that has seen nothing of some rows."""
         kept = ~held_out
-        training = replace(self.rows.take(kept), outcome=self._outcome(kept))
-        imputation = self._imputer(training).fit(self.options.seed, number)
-        applied = imputation.apply(self._held_out(held_out, training))
+        rows = replace(self.rows, outcome=self._outcome(kept))
+        imputation = self._imputer(rows.take(kept), np.flatnonzero(kept)).fit(self.options.seed, number)
+        applied = imputation.apply(rows.take(held_out))
         cells: Cells = {}
         for column in self.columns:
             is_held = held_out[column.missing]
@@ -74,37 +76,38 @@ class Filling:
         return cells
 
     def completed(self, cells: Cells) -> Patients:
-        table, predictors = self.patients.table, list(self.patients.predictors)
-        filled: dict[str, pl.Series] = {column.name: column.filled(cells[column.name]) for column in self.columns}
+        table, predictors = self._filled(self.patients.table, self.columns, cells)
+        _check_predictions(table if self.in_doubt is None else table.take(self.in_doubt), predictors, self.patients)
+        return replace(self.patients, table=table, predictors=predictors)
+
+    def _indexes(self, among: Ints | None, rows: Ints, cells: Cells) -> Floats:
+        """What the imputer's model of the outcome should be able to follow."""
+        rows = rows if among is None else among[rows]
+        table, predictors = self._filled(
+            self.patients.table.take(rows), [each.take(rows) for each in self.columns], cells
+        )
+        _check_predictions(table, predictors, self.patients)
+        link = self.patients.outcomes[-1].linear_predictor
+        return np.vstack([each.forms(table, self.patients.horizons, link) for each in predictors])
+
+    def _filled(self, table: Table, columns: Sequence[Column], cells: Cells) -> tuple[Table, list[Predictor]]:
+        predictors = list(self.patients.predictors)
+        filled: dict[str, pl.Series] = {column.name: column.filled(cells[column.name]) for column in columns}
         for number, predictor in enumerate(predictors):
             own = {item.column for item in predictor.inputs}
             if kept := [name for name in predictor.uses if name in filled and name not in own]:
                 predictors[number] = Adapted(predictor, keeps_gaps=kept)
                 filled |= {as_recorded(name): cells_of(table, name) for name in kept}
-        table = table.replace(filled)
-        _check_predictions(table if self.in_doubt is None else table.take(self.in_doubt), predictors, self.patients)
-        return replace(self.patients, table=table, predictors=predictors)
+        return table.replace(filled), predictors
 
-    def _held_out(self, held_out: Flags, training: Rows) -> Rows:
-        """A covariate that depends on who else is there, the cumulative hazard, is read off the training curve."""
-        rows, time = self.rows.take(held_out), self.patients.observed.time
-        if time is None or self.rows.outcome is None or rows.outcome is None or training.outcome is None:
-            return rows
-        times, first = np.unique(time[~held_out], return_index=True)
-        reached = np.searchsorted(times, time[held_out], side="right")
-        for number in np.flatnonzero((self.rows.outcome[:, ~held_out] != training.outcome).any(axis=1)):
-            rows.outcome[number] = np.append(0.0, training.outcome[number, first])[reached]
-        return rows
-
-    def _imputer(self, rows: Rows) -> Imputer:
+    def _imputer(self, rows: Rows, among: Ints | None) -> Imputer:
         incomplete = [variable.name for variable in self.rows.variables if np.isnan(variable.values).any()]
-        return Imputer(rows, incomplete, self.options.iterations, likeliest=self.is_clinic)
+        return Imputer(rows, incomplete, self.options.iterations, self.is_clinic, partial(self._indexes, among))
 
-    def _outcome(self, among: Flags | None) -> Floats | None:
+    def _outcome(self, known: Flags | None) -> Floats | None:
         if self.is_clinic:
             return None
-        observed = self.patients.observed if among is None else self.patients.observed.take(among)
-        return self.patients.outcomes[0].imputation_covariates(observed)
+        return self.patients.outcomes[-1].imputation_covariates(self.patients.observed, self.patients.horizons, known)
 
 
 def _inputs(gaps: Gaps) -> Iterator[Column]:

@@ -73,7 +73,8 @@ def study_for(options: CrossvalOptions) -> tuple[Study, Patients]:
     analysed = patients.table
     if options.missing == "complete-case":
         analysed = analysed.take(~design.gaps(analysed, [None]))
-    return Study(options, design.settled(analysed), family, folds_for(patients, options)), patients
+    design = design.settled(analysed)
+    return Study(options, design, family, folds_for(patients, options)), replace(patients, predictors=[design])
 
 
 def _check_predictors(design: Design, table: Table, options: CrossvalOptions) -> None:

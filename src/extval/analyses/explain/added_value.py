@@ -61,12 +61,14 @@ def _completions(
     if options.missing != "impute" or not gaps.any() or len(np.unique(values[~gaps])) < 2:
         yield variable
         return
+    observed = Observed(ranked.y, ranked.time)
     rows = imputing.Rows(
         [imputing.Variable("lp", ranked.lp), imputing.Variable("new", values, len(variable.levels or ()))],
-        outcome.imputation_covariates(Observed(ranked.y, ranked.time)),
+        outcome.imputation_covariates(observed, [outcome.horizon]),
         None if clusters is None else clusters[ranked.rows],
         ranked.weight if ranked.weighted else None,
         [ranked.y, *([] if ranked.time is None else [ranked.time])],
+        outcome.events(observed),
     )
     imputer = Imputer(rows)
     for number in range(options.imputations or imputations_for(gaps)):

@@ -74,7 +74,10 @@ def patients_for(options: UpdateOptions) -> tuple[Patients, Design | None]:
     added = Design.parse(options.added_predictor, table, ADDED) if options.added_predictor else None
     every = predictors if added is None else [*predictors, added]
     patients = select_patients(one_row_each(table, options, every, []), options, outcomes, every)
-    return patients, None if added is None else added.settled(patients.table)
+    if added is None:
+        return patients, None
+    added = added.settled(patients.table)
+    return replace(patients, predictors=[*patients.predictors[:-1], added]), added
 
 
 def _models(patients: Patients, has_added: bool) -> Patients:

@@ -1,0 +1,181 @@
+"""A model of the outcome given the inputs, which says how likely a patient's outcome is at each candidate value.
+
+Every input has a coefficient of its own, and so has each model under test: none is assumed to be right. A cluster has
+its own intercept and its own slope on their sum, as a low calibration slope weakens all inputs together.
+"""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+
+import numpy as np
+
+from extval.arrays import Flags, Floats, Ints
+from extval.missing.design import ONES, SLOPED, Context, Design
+from extval.missing.families import POISSON, Family
+from extval.missing.regression import Cases, Regression, predict
+from extval.missing.shapes import Shapes
+from extval.stats.groups import Groups
+
+EFFECT_SDS = (0.5, 0.25)  # scales of the priors on the SDs of the clusters' intercepts and slopes
+FEATURES = 2  # the first column after the ones and the index
+MOST_PIECES, EVENTS_A_PIECE = 8, 20
+# A likelihood much narrower than an input's own spread would slip between the candidates. What this floor leaves out is
+# linear in a continuous outcome, so the inputs' regressions take it up.
+LEAST_NOISE = 0.1
+LEAST_LIKELIHOOD = 1e-15
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Follow-up on the scale of the Nelson-Aalen hazard, cut into pieces that each have a constant baseline rate."""
+
+    cuts: Floats  # where each piece starts
+    piece: Ints  # in which each row's follow-up ends
+    within: Floats  # and how far into it
+
+    @classmethod
+    def of(cls, hazard: Floats, events: Flags, like: "Exposure | None") -> "Exposure":
+        if like is not None:
+            cuts = like.cuts
+        else:
+            reached = np.sort(hazard[events])
+            count = min(len(reached) // EVENTS_A_PIECE, MOST_PIECES)
+            cuts = np.unique(np.append(0.0, reached[np.arange(1, count) * len(reached) // max(count, 1)]))
+        piece = np.searchsorted(cuts[1:], hazard).astype(np.int8)
+        return cls(cuts, piece, (hazard - cuts[piece]).astype(np.float32))
+
+    def rates(self, cases: Cases, ratios: Floats, weight: Floats | None) -> Floats:
+        """The events over the exposure in each piece, given these rows' hazard ratios."""
+        piece, count = self.piece[cases.rows], len(self.cuts)
+        own = 1.0 if weight is None else weight[cases.rows]
+        later = np.bincount(piece, ratios * own, count)[::-1].cumsum()[-2::-1]
+        exposure = np.bincount(piece, ratios * own * self.within[cases.rows], count)
+        exposure[:-1] += later * np.diff(self.cuts)
+        rates: Floats = (np.bincount(piece, cases.response * own, count) + 0.5) / (exposure + 0.5)
+        return rates
+
+    def log_hazard(self, rates: Floats) -> Floats:
+        before = np.append(1e-9, np.cumsum(rates[:-1] * np.diff(self.cuts))).astype(np.float32)
+        logs: Floats = np.log(before.take(self.piece) + rates.astype(np.float32).take(self.piece) * self.within)
+        return logs
+
+
+class Response:
+    """The outcome, or one cause of it, in one set of rows. Chains share it, and never change it."""
+
+    def __init__(self, family: Family, values: Floats, exposure: Exposure | None = None) -> None:
+        self.family, self.values, self.exposure = family, values.astype(np.float32), exposure
+        self.all = Cases(np.arange(len(values)), self.values)
+        self.rough = self.all.thinned(family)
+
+
+@dataclass(frozen=True)
+class _Features:
+    """The columns of the outcome's regression: ones, its index as last fitted, the inputs, and the models' shapes."""
+
+    design: Design
+    shapes: Shapes
+    direction: Floats  # the coefficients that make the index
+
+    @property
+    def width(self) -> int:
+        return FEATURES + len(self.direction)
+
+    @property
+    def groups(self) -> Groups:
+        return self.design.groups
+
+    @property
+    def weight(self) -> Floats | None:
+        return self.design.weight
+
+    def blocks(self, rows: Ints) -> Iterator[tuple[slice, Floats, Ints]]:
+        for run, given, cluster in self.design.blocks(rows):
+            inputs, block = given[self.design.inputs], np.empty((self.width + 1, len(cluster)))
+            block[ONES], block[FEATURES : FEATURES + len(inputs)] = 1, inputs
+            block[FEATURES + len(inputs) : -1] = self.shapes.at(inputs)
+            block[SLOPED] = self.direction @ block[FEATURES:-1]
+            yield run, block, cluster
+
+    def context(self, covariates: Ints) -> Context:
+        means = self.design.means[self.design.inputs]
+        return Context(means, np.zeros(len(means), dtype=np.int64), np.full(len(means), 0.5 / len(means)))
+
+
+class OutcomeModel:
+    """One chain's present draw of the regression of a response on the completed inputs."""
+
+    def __init__(self, response: Response, design: Design, shapes: Shapes) -> None:
+        self.response, self.shapes = response, shapes
+        self.direction: Floats = np.zeros(shapes.linear.shape[1] + len(shapes))
+        self.regression = Regression(self._features(design), response.family, EFFECT_SDS, response.values)
+        self.rates: Floats = np.ones(0 if response.exposure is None else len(response.exposure.cuts))
+        self.offset = self._offset()
+
+    def refit(self, design: Design, rough: bool, random: np.random.Generator) -> None:
+        """Without an index there are no slopes to learn, so the first fit is made twice."""
+        response, regression = self.response, self.regression
+        for _ in range(1 if self.direction.any() else 2):
+            if response.exposure is not None and regression.covariates.size:
+                ratios, _ = POISSON.moments(predict([regression.mode], self._features(design), response.rough.rows)[0])
+                self.rates = response.exposure.rates(response.rough, ratios, design.weight)
+                self.offset = self._offset()
+            self.direction = regression.mode.coefficients[FEATURES:]
+            features = self._features(design)
+            cases = (response.rough if rough else response.all).shifted(self.offset)
+            regression.refit(features, cases, np.delete(np.arange(features.width), SLOPED), random)
+        self._index = self.shapes.combined(np.array([regression.drawn.coefficients[FEATURES:], self.direction]))
+
+    def for_rows(self, response: Response, design: Design) -> "OutcomeModel":
+        """The same draw, for other rows, in clusters that it knows nothing of."""
+        other = copy(self)
+        other.response, other.regression = response, self.regression.for_clusters(design.groups.count)
+        other.offset = other._offset()
+        return other
+
+    def refit_clusters(self, design: Design, random: np.random.Generator) -> None:
+        self.regression.refit_clusters(self._features(design), self.response.all.shifted(self.offset), random)
+
+    def likelihood(self, inputs: Floats, rows: Ints, cluster: Ints, columns: Sequence[int], values: Floats) -> Floats:
+        """Candidates × rows, if one variable's columns held these values: columns × candidates × rows, or × 1."""
+        line, index = self.regression.drawn, self._index
+        intercept, slope = line.effects.take(cluster, axis=1)
+
+        def in_cluster(pair: Floats) -> Floats:
+            own: Floats = pair[0] + slope.astype(pair.dtype) * pair[1]
+            return own
+
+        rest = line.coefficients[ONES] + intercept + in_cluster(index.at(inputs))
+        if self.offset is not None:
+            rest += self.offset[rows]
+        predicted = np.zeros((values.shape[1], len(rows)), dtype=np.float32)
+        for column, candidates in zip(columns, values, strict=True):
+            steepness = in_cluster(index.slopes(inputs, column))
+            rest -= steepness * inputs[column]
+            predicted += steepness.astype(np.float32) * candidates
+            if column in index.curved:
+                rest -= in_cluster(index.curve(column, inputs[column]))
+                predicted += in_cluster(index.curve(column, candidates))
+        predicted += rest.astype(np.float32)
+        noise = np.maximum(self.regression.noise.drawn, LEAST_NOISE).astype(np.float32).take(cluster)
+        return self.response.family.likelihood(predicted, self.response.values[rows], noise)
+
+    def _features(self, design: Design) -> _Features:
+        return _Features(design, self.shapes, self.direction)
+
+    def _offset(self) -> Floats | None:
+        return None if self.response.exposure is None else self.response.exposure.log_hazard(self.rates)
+
+
+def likelihood(
+    models: Sequence[OutcomeModel], design: Design, block: Floats, rows: Ints, columns: range, values: Floats
+) -> Floats:
+    """Of all causes together. An outcome that no candidate could explain tells none from another."""
+    own = [column - design.inputs.start for column in columns]
+    inputs, cluster = block[design.inputs], design.groups.codes[rows]
+    found, *others = (model.likelihood(inputs, rows, cluster, own, values) for model in models)
+    for other in others:
+        found *= other
+    found += LEAST_LIKELIHOOD
+    return found
