@@ -47,7 +47,7 @@ class Filling:
         self.helpers = [*_auxiliaries(gaps, options), *_subgroups(gaps.patients)]
         cluster = self.patients.cluster
         self.rows = Rows(
-            [*(column.variable for column in inputs), *self.helpers],
+            [*(column.variable for column in inputs), *_never_imputed(gaps, self.helpers), *self.helpers],
             self._outcome(None),
             None if cluster is None else cluster.codes,
             self.patients.weight,
@@ -120,6 +120,22 @@ def _inputs(gaps: Gaps) -> Iterator[Column]:
             )
         if not too_many and not column.missing.all():
             yield column
+
+
+def _never_imputed(gaps: Gaps, helpers: Sequence[Variable]) -> Iterator[Variable]:
+    """The other columns that the models read, such as dates, or an input whose gaps have a meaning of their own."""
+    taken = {each.name for each in gaps.columns} | {each.name for each in helpers}
+    uses = {name: kind for each in gaps.patients.predictors if each.inputs for name, kind in each.uses.items()}
+    for name in sorted(uses.keys() - taken):
+        column = Column.of(name, read_cells(gaps.patients.table, name, uses[name]))
+        variable, missing = column.variable, column.missing
+        if missing.all() or variable.levels > MOST_LEVELS:
+            continue
+        if variable.levels:
+            yield Variable(name, np.where(missing, variable.levels, variable.values), variable.levels + 1)
+        else:
+            yield Variable(name, np.where(missing, column.typical(), variable.values))
+            yield Variable(f"{name} is missing", missing.astype(np.float64), 2)
 
 
 def _auxiliaries(gaps: Gaps, options: Settings) -> Iterator[Variable]:
