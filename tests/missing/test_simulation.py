@@ -5,7 +5,7 @@ import pytest
 from benchmarks.simulation.missing import SCENARIOS, simulate, summary
 
 
-@pytest.mark.parametrize("name", ["at-random", "absent-number"])
+@pytest.mark.parametrize("name", ["at-random", "absent-number", "survival-curved"])
 def test_a_slice_of_the_simulation(name):
     found = summary(simulate(replace(SCENARIOS[name], imputations=3), runs=12, seed=1))
     rows = found.rows_by_key(["measure", "analysis"], named=True, unique=True)

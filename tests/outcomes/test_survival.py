@@ -294,3 +294,20 @@ def test_imputation_sees_each_cause_and_its_hazard():
     covariates = CompetingRisks(1).imputation_covariates(Observed(np.array([0.0, 1, 2, 1]), np.array([2.0, 2, 1, 3])))
     expected = [[0, 1, 0, 1], [1 / 3, 1 / 3, 0, 4 / 3], [0, 0, 1, 0], [1 / 4] * 4]
     assert covariates == agrees(np.array(expected))
+
+
+@pytest.mark.parametrize(
+    ("horizons", "limits"),
+    [([100], [100]), ([20], []), ([190], []), ([40, 50, 120], [40, 120]), ([40, 60, 80, 100, 120], [40, 80, 120])],
+)
+def test_imputation_splits_follow_up_at_horizons_with_events_on_both_sides(horizons, limits):
+    observed = Observed(np.ones(200), np.arange(1.0, 201))
+    events, hazards = Survival().imputation_covariates(observed, horizons).reshape(-1, 2, 200).transpose(1, 0, 2)
+    assert np.array_equal(events, np.searchsorted(limits, observed.time) == np.arange(len(limits) + 1)[:, None])
+    assert hazards.sum(axis=0) == agrees(np.cumsum(1 / np.arange(200, 0, -1)))
+    assert all((own[:start] == 0).all() for own, start in zip(hazards[1:], limits, strict=True))
+
+
+def test_held_out_patients_read_the_hazard_of_the_rest():
+    observed, known = Observed(np.ones(5), np.array([1.0, 2, 3, 4, 5])), np.array([False, True, False, True, False])
+    assert Survival().imputation_covariates(observed, known=known)[1] == agrees([0, 0.5, 0.5, 1.5, 1.5])

@@ -85,10 +85,14 @@ def coding_for(variable: Variable, is_imputed: bool) -> Coding:
     known = variable.values[~np.isnan(variable.values)]
     if variable.levels:
         return Indicators.of(variable, known)
-    if not is_imputed:
-        standardised = Standardised.of(known)
-        centred = (known - standardised.centre) / (known.std() or 1.0)
-        squares = centred * centred
-        if abs((squares * centred).mean()) < MOST_SKEWNESS and (squares * squares).mean() < MOST_KURTOSIS:
-            return standardised
-    return NormalScores(np.sort(known))
+    return NormalScores(np.sort(known)) if is_imputed else tamed(known)
+
+
+def tamed(values: Floats) -> Standardised | NormalScores:
+    """For a complete number: as it is, unless a few extreme values would rule every regression."""
+    standardised = Standardised.of(values)
+    centred = (values - standardised.centre) / (values.std() or 1.0)
+    squares = centred * centred
+    if abs((squares * centred).mean()) < MOST_SKEWNESS and (squares * squares).mean() < MOST_KURTOSIS:
+        return standardised
+    return NormalScores(np.sort(values))

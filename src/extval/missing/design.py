@@ -4,19 +4,32 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from extval.arrays import Floats, Ints
-from extval.missing.coding import Coding, Standardised, coding_for
+from extval.missing.coding import Coding, Indicators, Standardised, coding_for, tamed
 from extval.missing.rows import Rows
 from extval.stats.groups import Groups
 
 # The first two columns are those whose coefficients vary by cluster: ones, and the outcome's residual.
 ONES, SLOPED = 0, 1
-CHUNK = 4096  # rows at a time, so that a block stays in the processor's cache
+CHUNK = 8192  # rows at a time, so that a block stays in the processor's cache
 # A cluster's mean counts for half at this many patients.
 HALF_TRUSTED = 20
+# A continuous outcome may say more of an input at one end than at the other: the side, and the SDs, where it bends.
+BENDS, BEND_SCALE = ((-1, 1.0), (1, 0.0), (1, 1.0)), 0.5
+RISK_COLUMNS, RISK_SCALE = 3, 0.25
+
+
+class Block(NamedTuple):
+    """A run of the rows that were asked for."""
+
+    run: slice  # where it lies among them
+    rows: Ints | slice  # and in the design
+    columns: Floats  # with one to spare
+    cluster: Ints
 
 
 @dataclass(frozen=True)
@@ -52,24 +65,37 @@ class Design:
     def own_copy(self) -> "Design":
         return replace(self, changing=self.changing.copy(), means=self.means.copy())
 
-    def blocks(self, rows: Ints) -> Iterator[tuple[slice, Floats, Ints]]:
-        """Runs of `rows`: where each lies among them, its columns with one to spare, and its groups."""
+    def blocks(self, rows: Ints) -> Iterator[Block]:
+        """The rows must ascend."""
         for start in range(0, len(rows), CHUNK):
             run = slice(start, start + CHUNK)
             part = rows[run]
-            block = np.empty((self.width + 1, len(part)))
-            block[: len(self.fixed)] = self.fixed.take(part, axis=1, mode="wrap")
-            block[len(self.fixed) : -1] = self.changing.take(part, axis=1, mode="wrap")
-            yield run, block, self.groups.codes[part]
+            columns = np.empty((self.width + 1, len(part)))
+            fixed, changing = columns[: len(self.fixed)], columns[len(self.fixed) : -1]
+            if part[-1] - part[0] == len(part) - 1:
+                span = slice(part[0], part[-1] + 1)
+                fixed[:], changing[:] = self.fixed[:, span], self.changing[:, span]
+                yield Block(run, span, columns, self.groups.codes[span])
+            else:
+                fixed[:], changing[:] = (each.take(part, axis=1, mode="wrap") for each in (self.fixed, self.changing))
+                yield Block(run, part, columns, self.groups.codes.take(part))
 
     def context(self, covariates: Ints) -> Context:
         """For the regression of an input on these columns."""
-        others, outcome = self.means[covariates[1:]], self.means[SLOPED]
+        others, outcome = self.means[covariates[covariates < self.inputs.stop][1:]], self.means[SLOPED]
         return Context(
             np.vstack([outcome, others, outcome]),
             np.repeat([0, 1], [len(others) + 1, 1]),
             np.repeat([0.5, 0.5 / max(len(others), 1), 0.3], [1, len(others), 1]),
         )
+
+    def set_risk(self, block: Block, risk: Floats) -> None:
+        """The last columns: the prognosis from all inputs but the one in hand, alone, times the outcome and squared."""
+        own = block.columns[self.inputs.stop : -1]
+        own[0] = RISK_SCALE * risk
+        own[1] = own[0] * block.columns[SLOPED]
+        own[2] = np.minimum(own[0] * own[0], 1)
+        self.changing[-RISK_COLUMNS:, block.rows] = own
 
     def fill(self, columns: range, rows: Ints, values: Floats) -> None:
         for column, filling in zip(columns, values, strict=True):
@@ -86,8 +112,11 @@ class Layout:
         self.codings: dict[str, Coding] = {
             variable.name: coding_for(variable, variable.name in imputed) for variable in rows.variables
         }
-        self.outcome = [] if rows.outcome is None else [Standardised.of(values) for values in rows.outcome]
-        self.judged = None if rows.outcome is None else Standardised.of(rows.judged)
+        self.outcome: list[Coding] = [] if rows.outcome is None else [Standardised.of(each) for each in rows.outcome]
+        self.judged: Coding | None = None if rows.outcome is None else Standardised.of(rows.judged)
+        self.has_event = isinstance(self.judged, Standardised) and self.judged.is_indicator
+        if self.outcome and not self.has_event:
+            self.outcome[0] = self.judged = tamed(rows.judged)
         self._index: Floats | None = None
         self.complete = [name for name in self.codings if name not in imputed]
 
@@ -103,7 +132,9 @@ class Layout:
         cluster = np.zeros(rows.count, dtype=np.int32) if rows.cluster is None else rows.cluster
         groups = Groups.of_sorted(cluster)
         coded = {item.name: self.codings[item.name].columns(item.values).astype(np.float32) for item in rows.variables}
-        changing = np.concatenate([coded.pop(name) for name in self.imputed])
+        has_risk = rows.outcome is not None and any(isinstance(self.codings[name], Indicators) for name in self.imputed)
+        risk = np.zeros((RISK_COLUMNS * has_risk, rows.count), dtype=np.float32)
+        changing = np.concatenate([*(coded.pop(name) for name in self.imputed), risk])
         complete = [column for columns in coded.values() for column in columns]
         residual, stratum = np.zeros(rows.count), np.zeros(rows.count, dtype=np.int8)
         outcome = []
@@ -115,13 +146,15 @@ class Layout:
             for coefficient, column in zip(self._index, [*complete, judged], strict=True):
                 residual += coefficient * column
             outcome += [judged * column for item in rows.variables if item.modifies for column in coded[item.name]]
-            if self.judged.is_indicator:
+            if self.has_event:
                 stratum = rows.judged.astype(np.int8)
+            else:
+                outcome += [np.maximum(side * judged - start, 0) * BEND_SCALE for side, start in BENDS]
         fixed = np.array([np.ones(rows.count, dtype=np.float32), residual, *outcome, *complete], dtype=np.float32)
         means = np.concatenate([groups.sum(fixed), groups.sum(changing)]) / (groups.sizes + HALF_TRUSTED)
         fixed[SLOPED] -= groups.spread(means[SLOPED])
         weight = None if rows.weight is None else _effective(rows.weight, stratum)
-        inputs = slice(len(fixed) - len(complete), len(means))
+        inputs = slice(len(fixed) - len(complete), len(means) - len(risk))
         return Design(fixed, changing, groups, cluster[groups.starts], weight, stratum, means, inputs)
 
 

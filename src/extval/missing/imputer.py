@@ -8,7 +8,7 @@ import numpy as np
 from extval.arrays import Floats, Ints
 from extval.errors import ExtvalError
 from extval.missing.coding import Indicators, NormalScores
-from extval.missing.design import SLOPED, Design, Layout
+from extval.missing.design import Design, Layout
 from extval.missing.families import LINEAR, LOGISTIC, POISSON
 from extval.missing.prognosis import Exposure, OutcomeModel, Response
 from extval.missing.rows import Rows
@@ -56,7 +56,7 @@ class Imputer:
         self._layout = Layout(ordered, [name for name in counts if counts[name] or name in also])
         self._design, self._targets = self._laid_out(ordered)
         self._responses = self._responses_in(ordered, None)
-        self._shapes = Shapes.none(self._design.width - self._design.inputs.start)
+        self._shapes = Shapes.none(self._design.inputs.stop - self._design.inputs.start)
         if indexes is not None and self._responses:
             self._shapes = self._probe(indexes)
 
@@ -83,14 +83,13 @@ class Imputer:
         models: Sequence[OutcomeModel],
         random: np.random.Generator,
     ) -> None:
-        """In the first, the later variables still have gaps: they are left out, and the outcome cannot be modelled."""
+        """The outcome cannot be modelled until the first has filled every gap."""
         rough = iteration < self.iterations - EXACT_ITERATIONS
         models = models if iteration else ()
         for model in models:
             model.refit(design, rough, random)
         for target, state in zip(self._targets, states, strict=True):
-            known = np.arange(design.width if iteration else target.columns.start)
-            covariates = np.delete(known, [SLOPED, *(target.columns if iteration else ())])
+            covariates = target.covariates(design, is_first=not iteration)
             tilt = target.tilt(state, design, models, rough)
             for regression, cases in zip(state.regressions, target.cases(state, tilt, rough), strict=True):
                 regression.refit(design, cases, covariates, random)
@@ -110,7 +109,7 @@ class Imputer:
                     target.draw(state, design, target.tilt(state, design, (), rough=True), random)
                 assert state.values is not None
                 cells[target.name].append(target.decode(state.values[np.isin(target.missing, rows)]))
-            inputs.append(np.hstack([block[design.inputs] for _, block, _ in design.blocks(rows)]))
+            inputs.append(np.hstack([block.columns[design.inputs] for block in design.blocks(rows)]))
         found = indexes(np.tile(self._order[rows], len(inputs)), {name: np.hstack(own) for name, own in cells.items()})
         # A form that is the same in two completions does not depend on what is imputed.
         found = found[(found[:, : len(rows)] != found[:, len(rows) : 2 * len(rows)]).any(axis=1)]
@@ -124,7 +123,9 @@ class Imputer:
             return []
         if len(rows.outcome) == 1:
             coding, values = self._layout.outcome[0], rows.outcome[0]
-            return [Response(LOGISTIC, values) if coding.is_indicator else Response(LINEAR, coding.columns(values)[0])]
+            return [
+                Response(LOGISTIC, values) if self._layout.has_event else Response(LINEAR, coding.columns(values)[0])
+            ]
         causes = rows.outcome.reshape(-1, 2, rows.count)
         like = [None] * len(causes) if fitted is None else [each.exposure for each in fitted]
         return [

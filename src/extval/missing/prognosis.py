@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from extval.arrays import Flags, Floats, Ints
-from extval.missing.design import ONES, SLOPED, Context, Design
+from extval.missing.design import ONES, SLOPED, Block, Context, Design
 from extval.missing.families import POISSON, Family
 from extval.missing.regression import Cases, Regression, predict
 from extval.missing.shapes import Shapes
 from extval.stats.groups import Groups
 
-EFFECT_SDS = (0.5, 0.25)  # scales of the priors on the SDs of the clusters' intercepts and slopes
+EFFECT_SDS = (0.5, 0.15)  # scales of the priors on the SDs of the clusters' intercepts and slopes
 FEATURES = 2  # the first column after the ones and the index
 MOST_PIECES, EVENTS_A_PIECE = 8, 20
 # A likelihood much narrower than an input's own spread would slip between the candidates. What this floor leaves out is
@@ -90,13 +90,13 @@ class _Features:
     def weight(self) -> Floats | None:
         return self.design.weight
 
-    def blocks(self, rows: Ints) -> Iterator[tuple[slice, Floats, Ints]]:
-        for run, given, cluster in self.design.blocks(rows):
-            inputs, block = given[self.design.inputs], np.empty((self.width + 1, len(cluster)))
-            block[ONES], block[FEATURES : FEATURES + len(inputs)] = 1, inputs
-            block[FEATURES + len(inputs) : -1] = self.shapes.at(inputs)
-            block[SLOPED] = self.direction @ block[FEATURES:-1]
-            yield run, block, cluster
+    def blocks(self, rows: Ints) -> Iterator[Block]:
+        for block in self.design.blocks(rows):
+            inputs, columns = block.columns[self.design.inputs], np.empty((self.width + 1, len(block.cluster)))
+            columns[ONES], columns[FEATURES : FEATURES + len(inputs)] = 1, inputs
+            columns[FEATURES + len(inputs) : -1] = self.shapes.at(inputs)
+            columns[SLOPED] = self.direction @ columns[FEATURES:-1]
+            yield block._replace(columns=columns)
 
     def context(self, covariates: Ints) -> Context:
         means = self.design.means[self.design.inputs]
@@ -137,29 +137,31 @@ class OutcomeModel:
     def refit_clusters(self, design: Design, random: np.random.Generator) -> None:
         self.regression.refit_clusters(self._features(design), self.response.all.shifted(self.offset), random)
 
-    def likelihood(self, inputs: Floats, rows: Ints, cluster: Ints, columns: Sequence[int], values: Floats) -> Floats:
-        """Candidates × rows, if one variable's columns held these values: columns × candidates × rows, or × 1."""
+    def likelihood(self, block: Block, inputs: Floats, columns: Sequence[int], values: Floats) -> tuple[Floats, Floats]:
+        """Candidates × rows, if one variable's columns held these values: columns × candidates × rows, or × 1.
+
+        Those columns are zero in the inputs. Beside it comes the index of the other columns.
+        """
         line, index = self.regression.drawn, self._index
-        intercept, slope = line.effects.take(cluster, axis=1)
+        intercept, slope = line.effects_at(block).astype(np.float32)
 
         def in_cluster(pair: Floats) -> Floats:
-            own: Floats = pair[0] + slope.astype(pair.dtype) * pair[1]
+            own: Floats = pair[0] + slope * pair[1]
             return own
 
-        rest = line.coefficients[ONES] + intercept + in_cluster(index.at(inputs))
+        others = index.at(inputs, columns)
+        rest = in_cluster(others) + intercept + np.float32(line.coefficients[ONES])
         if self.offset is not None:
-            rest += self.offset[rows]
-        predicted = np.zeros((values.shape[1], len(rows)), dtype=np.float32)
+            rest += self.offset[block.rows]
+        predicted = np.repeat(rest[None], values.shape[1], axis=0)
         for column, candidates in zip(columns, values, strict=True):
-            steepness = in_cluster(index.slopes(inputs, column))
-            rest -= steepness * inputs[column]
-            predicted += steepness.astype(np.float32) * candidates
+            predicted += in_cluster(index.slopes(inputs, column)) * candidates
             if column in index.curved:
-                rest -= in_cluster(index.curve(column, inputs[column]))
                 predicted += in_cluster(index.curve(column, candidates))
-        predicted += rest.astype(np.float32)
-        noise = np.maximum(self.regression.noise.drawn, LEAST_NOISE).astype(np.float32).take(cluster)
-        return self.response.family.likelihood(predicted, self.response.values[rows], noise)
+        family, noise = self.response.family, self.regression.noise.drawn
+        if family.is_linear:
+            noise = np.maximum(noise.take(block.cluster), LEAST_NOISE, dtype=np.float32)
+        return family.likelihood(predicted, self.response.values[block.rows], noise), others[1]
 
     def _features(self, design: Design) -> _Features:
         return _Features(design, self.shapes, self.direction)
@@ -169,13 +171,14 @@ class OutcomeModel:
 
 
 def likelihood(
-    models: Sequence[OutcomeModel], design: Design, block: Floats, rows: Ints, columns: range, values: Floats
-) -> Floats:
-    """Of all causes together. An outcome that no candidate could explain tells none from another."""
+    models: Sequence[OutcomeModel], design: Design, block: Block, columns: range, values: Floats
+) -> tuple[Floats, Floats]:
+    """Of all causes and periods together. An outcome that no candidate could explain tells none from another."""
     own = [column - design.inputs.start for column in columns]
-    inputs, cluster = block[design.inputs], design.groups.codes[rows]
-    found, *others = (model.likelihood(inputs, rows, cluster, own, values) for model in models)
-    for other in others:
+    others = block.columns[design.inputs].astype(np.float32)
+    others[own] = 0
+    (found, risk), *further = (model.likelihood(block, others, own, values) for model in models)
+    for other, _ in further:
         found *= other
     found += LEAST_LIKELIHOOD
-    return found
+    return found, risk

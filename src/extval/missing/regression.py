@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from extval.arrays import Flags, Floats, Ints
-from extval.missing.design import ONES, SLOPED, Context
+from extval.missing.design import ONES, SLOPED, Block, Context
 from extval.missing.families import Family, Logistic
 from extval.missing.variances import Noise, draw_variance
 from extval.stats.groups import Groups
@@ -44,7 +44,7 @@ class Columns(Protocol):
     @property
     def weight(self) -> Floats | None: ...
 
-    def blocks(self, rows: Ints) -> Iterator[tuple[slice, Floats, Ints]]: ...
+    def blocks(self, rows: Ints) -> Iterator[Block]: ...
 
     def context(self, covariates: Ints) -> Context: ...
 
@@ -81,18 +81,23 @@ class Line:
     effects: Floats  # 2 × clusters
     context: Floats  # the coefficients of the clusters' own covariates, which `effects` include
 
-    def at(self, block: Floats, cluster: Ints) -> Floats:
-        own = self.effects[0].take(cluster) + self.effects[1].take(cluster) * block[SLOPED]
-        predicted: Floats = self.coefficients @ block[:-1] + own
+    def at(self, block: Block) -> Floats:
+        intercept, slope = self.effects_at(block)
+        predicted: Floats = self.coefficients @ block.columns[:-1] + intercept + slope * block.columns[SLOPED]
         return predicted
+
+    def effects_at(self, block: Block) -> Floats:
+        """2 × rows, or × 1 for a block within one cluster."""
+        first, last = block.cluster[0], block.cluster[-1]
+        return self.effects[:, first, None] if first == last else self.effects.take(block.cluster, axis=1)
 
 
 def predict(lines: list[Line], design: Columns, rows: Ints) -> Floats:
     """Lines × rows."""
     predicted = np.empty((len(lines), len(rows)))
-    for run, block, cluster in design.blocks(rows):
+    for block in design.blocks(rows):
         for number, line in enumerate(lines):
-            predicted[number, run] = line.at(block, cluster)
+            predicted[number, block.run] = line.at(block)
     return predicted
 
 
@@ -195,26 +200,27 @@ class Regression:
         width, clusters = design.width + 1, design.groups.count
         sums = _Sums(np.zeros((width, width)), np.zeros((2, width, clusters)), np.zeros(clusters), np.zeros(clusters))
         precision = 1 / self.noise.expected
-        for run, block, cluster in design.blocks(cases.rows):
+        for block in design.blocks(cases.rows):
+            run, rows, columns, cluster = block
             groups = np.concatenate([[0], np.flatnonzero(cluster[1:] != cluster[:-1]) + 1])
             present = cluster[groups]
-            rows = cases.rows[run]
             weight = np.ones(len(cluster)) if design.weight is None else design.weight[rows]
-            predicted = self.mode.at(block, cluster)
+            predicted = self.mode.at(block)
             mean, variance = self.family.moments(predicted if cases.offset is None else predicted + cases.offset[rows])
             residual = cases.response[run] - mean
-            block[-1] = predicted + residual / variance
+            columns[-1] = predicted + residual / variance
             if self.family.is_linear:
                 sums.size[present] += np.add.reduceat(weight, groups)
                 weight = weight if cases.spread is None else weight / cases.spread[rows] ** 2
                 sums.squares[present] += np.add.reduceat(weight * residual**2, groups)
                 variance = precision.take(cluster)
             weight = weight * variance
-            weighted = block * weight
-            sums.overall[:] += weighted @ block.T
-            sums.by_cluster[0][:, present] += np.add.reduceat(weighted, groups, axis=1)
-            weighted *= block[SLOPED]
-            sums.by_cluster[1][:, present] += np.add.reduceat(weighted, groups, axis=1)
+            weighted = columns * weight
+            sums.overall[:] += weighted @ columns.T
+            if self.is_clustered:
+                sums.by_cluster[0][:, present] += np.add.reduceat(weighted, groups, axis=1)
+                weighted *= columns[SLOPED]
+                sums.by_cluster[1][:, present] += np.add.reduceat(weighted, groups, axis=1)
         return sums
 
     def _context(self, design: Columns) -> Context:

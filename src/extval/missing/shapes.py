@@ -4,7 +4,7 @@ An imputation that ignored a model's splines and interactions would weaken them,
 the model for each candidate value would be slow, so it is called once, and the copy stands in for it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -68,13 +68,14 @@ class Shapes:
     def combined(self, weights: Floats) -> "Shapes":
         """Other functions, each given by its weights for the columns and then for these."""
         own, width = weights[:, self.linear.shape[1] :], self.linear.shape[1]
-        curves = np.tensordot(own, self.curves, 1).astype(np.float32)
-        return replace(self, linear=weights[:, :width] + own @ self.linear, curves=curves, products=own @ self.products)
+        parts = weights[:, :width] + own @ self.linear, np.tensordot(own, self.curves, 1), own @ self.products
+        linear, curves, products = (part.astype(np.float32) for part in parts)
+        return replace(self, linear=linear, curves=curves, products=products)
 
-    def at(self, inputs: Floats) -> Floats:
-        """Functions × rows."""
+    def at(self, inputs: Floats, straight: Collection[int] = ()) -> Floats:
+        """Functions × rows, without the curves of the `straight` columns."""
         values: Floats = self.linear @ inputs
-        for column in self.curved:
+        for column in (column for column in self.curved if column not in straight):
             values += self.curve(column, inputs[column])
         if len(self.pairs):
             values += self.products @ (inputs[self.pairs[:, 0]] * inputs[self.pairs[:, 1]])

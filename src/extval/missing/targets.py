@@ -14,15 +14,15 @@ from scipy.special import expit
 
 from extval.arrays import Floats, Ints
 from extval.missing.coding import Indicators, NormalScores
-from extval.missing.design import Design
-from extval.missing.donors import Donors
+from extval.missing.design import SLOPED, Design
+from extval.missing.donors import Donors, Traits
 from extval.missing.families import LINEAR, LOGISTIC
 from extval.missing.prognosis import OutcomeModel, likelihood
 from extval.missing.regression import Cases, Regression, predict
 from extval.missing.rows import Variable
 
 # Scales of the priors on the SDs of the clusters' intercepts and slopes: for normal scores, and for log odds.
-NUMBER_SDS, CATEGORY_SDS = (0.3, 0.03), (0.6, 0.06)
+NUMBER_SDS, CATEGORY_SDS = (0.3, 0.02), (0.6, 0.04)
 ROUGH_DONORS = 10_000
 FEWEST_IN_STRATUM = 30
 # A number's candidates, in residual SDs from its prediction, and their weights for the first three moments.
@@ -39,6 +39,7 @@ class Tilt:
     spread: Floats | None = None  # a factor of a number's residual SD
     # Each cluster's residual variance that it assumed, over the overall one. An absent cluster's is new at every visit.
     variances: Floats | None = None
+    risk: Floats | None = None  # see `Traits`
 
 
 @dataclass
@@ -53,11 +54,19 @@ class Progress:
 class Target(ABC):
     """One variable in one set of rows. Chains share it, and never change it."""
 
+    takes_risk = False  # as columns of its regressions
+
     def __init__(self, variable: Variable, columns: range) -> None:
         self.name = variable.name
         self.columns = columns
         self.missing = np.flatnonzero(np.isnan(variable.values))
         self.observed = np.flatnonzero(~np.isnan(variable.values))
+
+    def covariates(self, design: Design, is_first: bool) -> Ints:
+        """In the first iteration the later variables still have gaps, and are left out."""
+        if is_first:
+            return np.delete(np.arange(self.columns.start), SLOPED)
+        return np.delete(np.arange(design.width if self.takes_risk else design.inputs.stop), [SLOPED, *self.columns])
 
     @abstractmethod
     def start(self, design: Design) -> Progress: ...
@@ -105,7 +114,7 @@ class NumberTarget(Target):
         self.is_stratified = min(len(rows) for rows in strata) >= FEWEST_IN_STRATUM
         strata = strata if self.is_stratified else [self.observed]
         self.few_donors = np.sort(np.concatenate([rows[:: len(rows) // ROUGH_DONORS + 1] for rows in strata]))
-        self.cluster, self.stratum = design.groups.codes[self.missing], design.stratum[self.missing]
+        self.cluster = design.groups.codes[self.missing]
         self.rough_rows = self._with_missing(self.rough.rows, self.few_donors)
 
     def start(self, design: Design) -> Progress:
@@ -118,14 +127,16 @@ class NumberTarget(Target):
         if not models:
             return Tilt(shift[None], spread)
         rows, sds = self.rough_rows if rough else np.arange(count), np.sqrt(regression.noise.drawn, dtype=np.float32)
-        for run, block, cluster in design.blocks(rows):
-            sd = sds.take(cluster)
-            candidates = regression.drawn.at(block, cluster).astype(np.float32) + NODES[:, None] * sd
-            mass, first, second = POWERS @ likelihood(models, design, block, rows[run], self.columns, candidates[None])
+        risk = np.zeros(count, dtype=np.float32)
+        for block in design.blocks(rows):
+            sd = sds.take(block.cluster)
+            candidates = regression.drawn.at(block).astype(np.float32) + NODES[:, None] * sd
+            weights, risk[block.rows] = likelihood(models, design, block, self.columns, candidates[None])
+            mass, first, second = POWERS @ weights
             mean = first / mass
-            shift[rows[run]] = mean * sd
-            spread[rows[run]] = np.sqrt(np.maximum(second / mass - mean * mean, LEAST_TILTED_VARIANCE))
-        return Tilt(shift[None], spread, regression.noise.drawn / regression.noise.overall)
+            shift[block.rows] = mean * sd
+            spread[block.rows] = np.sqrt(np.maximum(second / mass - mean * mean, LEAST_TILTED_VARIANCE))
+        return Tilt(shift[None], spread, regression.noise.drawn / regression.noise.overall, risk)
 
     def cases(self, progress: Progress, tilt: Tilt, rough: bool) -> list[Cases]:
         return [(self.rough if rough else self.all).shifted(tilt.shifts[0], tilt.spread)]
@@ -142,7 +153,7 @@ class NumberTarget(Target):
         predicted -= residuals * (regression.leverage / (1 - regression.leverage)).take(cluster)
         residuals *= scale.take(cluster) / tilt.spread[rows]
         weight = None if design.weight is None else design.weight[rows]
-        progress.donors = Donors(predicted, residuals, design.stratum[rows] * self.is_stratified, weight)
+        progress.donors = Donors(self._traits(predicted, rows, design, tilt), residuals, weight, self.is_stratified)
 
     def draw(self, progress: Progress, design: Design, tilt: Tilt, random: np.random.Generator) -> None:
         assert progress.donors is not None and tilt.spread is not None
@@ -150,7 +161,9 @@ class NumberTarget(Target):
         scores = predict([regression.drawn], design, self.missing)[0] + tilt.shifts[0, self.missing]
         sds = np.sqrt(noise.drawn if tilt.variances is None else tilt.variances * noise.overall)
         scores += (
-            progress.donors.draw(scores, self.stratum, random) * sds.take(self.cluster) * tilt.spread[self.missing]
+            progress.donors.draw(self._traits(scores, self.missing, design, tilt), random)
+            * sds.take(self.cluster)
+            * tilt.spread[self.missing]
         )
         self._fill(progress, design, scores)
 
@@ -160,6 +173,9 @@ class NumberTarget(Target):
     def decode(self, values: Floats) -> Floats:
         return self.coding.values(values)
 
+    def _traits(self, predicted: Floats, rows: Ints, design: Design, tilt: Tilt) -> Traits:
+        return Traits(predicted, design.stratum[rows], None if tilt.risk is None else tilt.risk[rows])
+
     def _fill(self, progress: Progress, design: Design, scores: Floats) -> None:
         progress.values = np.clip(scores, *self.limits)
         design.fill(self.columns, self.missing, progress.values[None])
@@ -167,6 +183,8 @@ class NumberTarget(Target):
 
 class CategoryTarget(Target):
     """A logistic regression for each level but the last: that level, against all that come after it."""
+
+    takes_risk = True
 
     def __init__(self, variable: Variable, columns: range, coding: Indicators) -> None:
         super().__init__(variable, columns)
@@ -187,13 +205,14 @@ class CategoryTarget(Target):
         shifts = np.zeros((len(self.all), len(self.values)), dtype=np.float32)
         rows = self.rough_rows if rough else np.arange(len(self.values))
         candidates = self.coding.table[:, self.coding.sequence, None]
-        for run, block, cluster in design.blocks(rows) if models and self.all else ():
-            levels = likelihood(models, design, block, rows[run], self.columns, candidates)
+        for block in design.blocks(rows) if models and self.all else ():
+            levels, risk = likelihood(models, design, block, self.columns, candidates)
+            design.set_risk(block, risk)
             later = levels[-1]
             for rung in reversed(range(len(shifts))):
-                shifts[rung, rows[run]] = np.log(levels[rung] / later)
+                shifts[rung, block.rows] = np.log(levels[rung] / later)
                 if rung:
-                    chance = expit(progress.regressions[rung].drawn.at(block, cluster))
+                    chance = expit(progress.regressions[rung].drawn.at(block))
                     later = chance * levels[rung] + (1 - chance) * later
         return Tilt(shifts)
 

@@ -12,6 +12,10 @@ AUSTIN_2020 = (
     "Austin PC, Harrell FE, van Klaveren D. Graphical calibration curves and the integrated calibration index (ICI) "
     "for survival models. Stat Med 2020;39:2714-42."
 )
+BARTLETT_2015 = (
+    "Bartlett JW, Seaman SR, White IR, Carpenter JR. Multiple imputation of covariates by fully conditional "
+    "specification: accommodating the substantive model. Stat Methods Med Res 2015;24:462-87."
+)
 BELL_2002 = (
     "Bell RM, McCaffrey DF. Bias reduction in standard errors for linear regression with multi-stage samples. "
     "Survey Methodology 2002;28:169-81."

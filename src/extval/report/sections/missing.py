@@ -106,6 +106,12 @@ def methods(view: View) -> Iterator[Method]:
             f"{wording.listing(held)}{levels}. Outcomes were not imputed.",
             [references.VAN_BUUREN_2011],
         )
+    if about["method"] == "impute":
+        yield Method(
+            "Draws were weighted by the likelihood of the patient's outcome, under a regression on the inputs that "
+            "allowed for the curves and interactions of the model.",
+            [references.BARTLETT_2015],
+        )
     if about["method"] in ("impute", "supplied"):
         made = f"The data held {about['imputations']} imputations. " * (about["method"] == "supplied")
         order = f", after pooling across {view.units} within each; τ² was averaged" if view.cluster else ""
