@@ -28,7 +28,7 @@ from extval.results.declarations import normal_quantile
 
 RESULTS = Path(__file__).with_suffix(".csv")
 BATCH = 25
-JUDGED = {"c": "C", "r2": "R²", "slope": "Slope", "oe": "O/E"}
+JUDGED = {"c": "C", "r": "r", "slope": "Slope", "oe": "O/E"}
 INDEX = "-2 + 0.5*age + 0.3*male + 0.6*pressure + 0.7*log(marker) + 0.8*diabetes"
 CURVES = " + 0.15*(pressure^2 - 1) - 0.25*age*pressure - 0.3*age*diabetes"
 OPTIONS = {
@@ -110,8 +110,15 @@ SCENARIOS = {
     "absent-number": Scenario(20, 300, ("diabetes",), "pressure"),
     "absent-binary": Scenario(20, 300, (), "diabetes"),
     "small-clusters": Scenario(150, 30, ("pressure", "diabetes"), "pressure"),
-    "survival": Scenario(20, 200, ("pressure",), "pressure", "survival"),
     "one-site": Scenario(1, 400, EVERY_KIND),
+    "curved": Scenario(20, 300, EVERY_KIND, "pressure", curved=True),
+    "survival": Scenario(20, 200, ("pressure",), "pressure", "survival"),
+    "survival-curved": Scenario(20, 200, EVERY_KIND, "pressure", "survival", curved=True),
+    "survival-waning": Scenario(20, 200, EVERY_KIND, "pressure", "survival", waning=True),
+    "survival-rare": Scenario(20, 600, EVERY_KIND, "pressure", "survival", rarer=2, gappier=1),
+    "survival-alike": Scenario(20, 200, EVERY_KIND, "pressure", "survival", slope_sd=0),
+    "competing": Scenario(20, 200, EVERY_KIND, "pressure", "competing", pressure_sd=0.15),
+    "continuous": Scenario(20, 100, EVERY_KIND, "pressure", "continuous"),
 }
 
 
@@ -151,7 +158,7 @@ def _measure(options, patients, left_out=None):
     return {"pooled": pooled.filter(pl.col("analysis").is_null())}
 
 
-def _validated(options):
+def validated(options):
     return over_completions(patients_for(options), options, partial(_measure, options)).tables["pooled"]
 
 
@@ -160,8 +167,8 @@ def simulate(scenario, runs, seed, first=0):
     found = []
     for run in range(first, first + runs):
         full, gappy = scenario.draw(np.random.default_rng([seed, run]))
-        imputed = _validated(scenario.options(gappy, imputations=scenario.imputations, seed=run))
-        complete = _validated(scenario.options(full)).with_columns(analysis=pl.lit("full"))
+        imputed = validated(scenario.options(gappy, imputations=scenario.imputations, seed=run))
+        complete = validated(scenario.options(full)).with_columns(analysis=pl.lit("full"))
         both = pl.concat([imputed, complete], how="diagonal_relaxed")
         found.append(both.with_columns(pl.col("analysis").fill_null("imputed"), run=run))
     return pl.concat(found, how="diagonal_relaxed").filter(pl.col("measure").is_in(list(JUDGED)))
@@ -207,10 +214,9 @@ def table(results):
     )
     print("|" + " --- |" * 10)
     for name in SCENARIOS:
-        for measure in (measure for measure in JUDGED if (name, measure, "full") in rows):
+        for place, measure in enumerate(measure for measure in JUDGED if (name, measure, "full") in rows):
             full, imputed, cases = (rows[name, measure, analysis] for analysis in ("full", "imputed", "complete_case"))
-            cells = [f"`{name}`", str(full["runs"])] if measure == JUDGED[0] else ["", ""]
-            cells += [{"c": "C", "slope": "Slope", "oe": "O/E"}[measure]]
+            cells = ["", "", JUDGED[measure]] if place else [f"`{name}`", str(full["runs"]), JUDGED[measure]]
             cells += [f"{row['mean']:.3f}" for row in (full, imputed, cases)]
             cells += ["" if row["tau2"] is None else f"{row['tau2']:.4f}" for row in (full, imputed)]
             cells += [f"{row['cover']:.1%}" for row in (full, imputed)]
