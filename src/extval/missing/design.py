@@ -15,7 +15,8 @@ from extval.stats.groups import Groups
 
 # The first two columns are those whose coefficients vary by cluster: ones, and the outcome's residual.
 ONES, SLOPED = 0, 1
-CHUNK = 8192  # rows at a time, so that a block stays in the processor's cache
+# Columns times rows in a block. It stays in the cache, yet each step is long enough to be worth releasing the GIL for.
+BLOCK_CELLS = 400_000
 # A cluster's mean counts for half at this many patients.
 HALF_TRUSTED = 20
 # A continuous outcome may say more of an input at one end than at the other: the side, and the SDs, where it bends.
@@ -67,8 +68,7 @@ class Design:
 
     def blocks(self, rows: Ints) -> Iterator[Block]:
         """The rows must ascend."""
-        for start in range(0, len(rows), CHUNK):
-            run = slice(start, start + CHUNK)
+        for run in _runs(len(rows), self.width):
             part = rows[run]
             columns = np.empty((self.width + 1, len(part)))
             fixed, changing = columns[: len(self.fixed)], columns[len(self.fixed) : -1]
@@ -158,12 +158,17 @@ class Layout:
         return Design(fixed, changing, groups, cluster[groups.starts], weight, stratum, means, inputs)
 
 
+def _runs(count: int, width: int) -> Iterator[slice]:
+    size = max(BLOCK_CELLS // width, 1024)
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
 def _index(complete: Sequence[Floats], outcome: Floats, groups: Groups) -> Floats:
     """The weights of the complete columns and the outcome that give its residual within clusters."""
-    columns, count = [*complete, outcome], len(outcome)
+    columns = [*complete, outcome]
     products = np.zeros((len(columns), len(columns)))
-    for start in range(0, count, CHUNK):
-        block = np.array([column[start : start + CHUNK] for column in columns], dtype=np.float64)
+    for run in _runs(len(outcome), len(columns)):
+        block = np.array([column[run] for column in columns], dtype=np.float64)
         products += block @ block.T
     totals = np.array([groups.sum(column) for column in columns])
     products -= (totals / groups.sizes) @ totals.T

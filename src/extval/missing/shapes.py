@@ -89,7 +89,7 @@ class Shapes:
 
     def curve(self, column: int, values: Floats) -> Floats:
         """Functions × the shape of the values, for a column that has a curve."""
-        return self.curves[:, np.searchsorted(self.curved, column)].take(_cells(values), axis=1)
+        return self.curves[:, np.searchsorted(self.curved, column)].take(_cells(values), axis=1, mode="wrap")
 
 
 def _cells(values: Floats) -> Ints:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,10 +44,14 @@ class Completion:
     number: int = 0
     # Further poolings that are wanted, by the name of the analysis: the clusters to leave out of each.
     left_out: Mapping[str, list[str]] = field(default_factory=dict)
+    _made: list[tuple[Patients, Summary]] = field(default_factory=list, init=False, repr=False)
 
-    @cached_property
+    @property
     def made(self) -> tuple[Patients, Summary]:
-        return self.source.complete(self.number)
+        # In Python 3.11 a `cached_property` holds one lock for all instances, so imputations would take turns.
+        if not self._made:
+            self._made.append(self.source.complete(self.number))
+        return self._made[0]
 
     @property
     def patients(self) -> Patients:
