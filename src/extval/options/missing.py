@@ -55,6 +55,11 @@ class MissingOptions(Options):
         ),
     ] = ()
 
+    @property
+    def imputes(self) -> bool:
+        """Whether a missing value that no model takes as it is gets multiple imputation."""
+        return self.missing == "impute"
+
     @model_validator(mode="after")
     def _missing_options_agree(self) -> Self:
         if self.imputations and self.missing != "impute":
