@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from extval.errors import ExtvalError
-from extval.tables.sources import base, layout, text
+from extval.tables.sources import base, decoding, text
 
 CLEAN = "site,age,risk,died\nZürich,61,0.25,1\nSt Mary,,0.5,0\n007,47,0.125,0\n"
 LINES = CLEAN.splitlines()
@@ -62,7 +62,7 @@ SAVED = {
 @pytest.fixture
 def in_small_pieces(monkeypatch):
     """Makes a small file behave as a large one: read in many blocks, and again for each pass."""
-    monkeypatch.setattr(layout, "CHUNK", 256)
+    monkeypatch.setattr(decoding, "CHUNK", 256)
     monkeypatch.setattr(base, "SMALL_FILE", 0)
     monkeypatch.setattr(text, "SMALL_FILE", 0)
 
@@ -79,7 +79,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(table_of, form):
 @pytest.mark.parametrize(
     ("site", "encoding"),
     [
-        ("Hôpital Saint-Étienne", "cp1252"),
+        ("Zürich", "cp1252"),
         ("Городская больница", "cp1251"),
         ("東京大学病院", "cp932"),
         ("Łódź Śródmieście", "cp1250"),
@@ -131,7 +131,7 @@ def test_total_can_be_a_label(table_of):
 
 
 def test_a_row_has_a_limit(table_of, in_small_pieces, monkeypatch):
-    monkeypatch.setattr(layout, "MAX_ROW_BYTES", 1000)
+    monkeypatch.setattr(decoding, "MAX_ROW_BYTES", 1000)
     with pytest.raises(ExtvalError, match="has a row of over"):
         table_of("a,b\n1,2\n" + "x" * 5000).numbers("a")
 

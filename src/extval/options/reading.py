@@ -74,5 +74,5 @@ class ReadOptions(Options):
     ] = None
     encoding: Annotated[
         Annotated[str, AfterValidator(_as_encoding)] | None,
-        Flag("The encoding of a text file, if it is not found by itself.", "NAME"),
+        Flag("The encoding of a text file, such as cp1252, where its letters leave it open.", "NAME"),
     ] = None

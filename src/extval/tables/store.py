@@ -41,7 +41,7 @@ class Lock:
         return Lock, ()
 
 
-def match_name(table: str, name: str, columns: Sequence[str]) -> str:
+def match_name(table: str, name: str, columns: Sequence[str], doubtful_names: Sequence[str] = ()) -> str:
     """An exact name wins; failing that, case and spacing do not matter."""
     if name in columns:
         return name
@@ -50,6 +50,8 @@ def match_name(table: str, name: str, columns: Sequence[str]) -> str:
         return matches[0]
     if matches:
         raise ExtvalError(f"{table} has both '{matches[0]}' and '{matches[1]}'. Write '{name}' exactly as one of them.")
+    if doubtful_names and not name.isascii():
+        raise ExtvalError(f"{table} seems to have no column '{name}'. {doubtful_names[0]}")
     shown = ", ".join(f"'{column[:40]}'" for column in columns[:_COLUMNS_SHOWN])
     more = f" and {len(columns) - _COLUMNS_SHOWN:,} more" if len(columns) > _COLUMNS_SHOWN else ""
     raise ExtvalError(f"{table} has no column '{name}'.{suggest(name, columns) or f' It has {shown}{more}.'}")
@@ -130,7 +132,7 @@ class Part:
         }
 
     def _own_name(self, name: str) -> str:
-        name = match_name(self.source.name, name, self.names)
+        name = match_name(self.source.name, name, self.names, self.source.doubtful_names)
         if name in self._repeated:
             first, second, *_ = (place for place, other in enumerate(self.names, start=1) if other == name)
             raise ExtvalError(
@@ -161,6 +163,7 @@ class Store:
             known = set(map(_name_key, columns))
             columns |= dict.fromkeys(name for name in names if _name_key(name) not in known)
         self.columns = tuple(columns)
+        self.doubtful_names = [message for part in parts for message in part.source.doubtful_names]
         self._digest: str | None = None
 
     @property
@@ -171,7 +174,7 @@ class Store:
         return height
 
     def resolve(self, name: str) -> str:
-        return match_name(self.name, name, self.columns)
+        return match_name(self.name, name, self.columns, self.doubtful_names)
 
     def expect(self, uses: Mapping[str, Kind | None]) -> None:
         with self.lock:

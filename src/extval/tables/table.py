@@ -41,7 +41,7 @@ class Table:
 
     def resolve(self, name: str) -> str:
         """The column that the user means by this name."""
-        return match_name(self.name, name, self.columns)
+        return match_name(self.name, name, self.columns, self._store.doubtful_names)
 
     def has_column(self, name: str) -> bool:
         """Whether `resolve` would find one."""

@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from extval.arrays import Ints
 from extval.errors import ExtvalError
 from extval.tables.sources.base import check_size
+from extval.tables.sources.decoding import MAX_ROW_BYTES, Utf8Text, too_long
 from extval.tables.sources.header import filled, refuse_totals
-from extval.tables.sources.layout import MAX_ROW_BYTES, Layout, Utf8Text, rows_of, too_long
+from extval.tables.sources.layout import Layout, rows_of
 
 # Above the million that a spreadsheet can leave under a table.
 MAX_EMPTY_ROWS = 2_000_000

@@ -1,6 +1,5 @@
-"""How a text file is laid out: its encoding, its delimiter and its header."""
+"""How a text file is laid out: its delimiter and its header."""
 
-import codecs
 import csv
 import io
 import re
@@ -9,74 +8,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from extval.errors import ExtvalError
 from extval.options.reading import ReadOptions
-from extval.tables.sources.base import File, check_size, unreadable
+from extval.tables.sources.base import check_size, unreadable
+from extval.tables.sources.decoding import Utf8Text, not_a_table
 from extval.tables.sources.header import SAMPLE_ROWS, filled, find_header
 
-CHUNK = 4 << 20
-MAX_ROW_BYTES = 16 << 20
 _SAMPLE_BYTES = 1 << 18
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 25, 20_000
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
+# Such characters are 8% of the bytes of a picture or an archive, and strays in text.
+_MOST_CONTROLS = 0.04
 _DELIMITERS = ",;\t|"
 _DELIMITER_WORDS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
-
-
-class Utf8Text:
-    """A text file as UTF-8, whatever its encoding and compression."""
-
-    def __init__(self, file: File, encoding: str | None) -> None:
-        self.file, self.encoding = file, encoding
-
-    def chunks(self) -> Iterator[bytes]:
-        """Pieces that end with a line."""
-        pending = b""
-        with unreadable(self.file.name):
-            for place, decoded in enumerate(self._decoded()):
-                piece = decoded if place else decoded.removeprefix(codecs.BOM_UTF8)
-                # A carriage return at the very end may be the first half of a Windows line end.
-                end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
-                if end:
-                    yield pending + memoryview(piece)[:end]
-                pending = piece[end:] if end else pending + piece
-                if len(pending) > MAX_ROW_BYTES:
-                    raise too_long(self.file.name)
-        if pending.strip(b"\x1a"):
-            yield pending + b"\n"
-
-    def _decoded(self) -> Iterator[bytes]:
-        decoder = None
-        with self.file.unpacked() as stream:
-            piece = stream.read(CHUNK)
-            is_wide = b"\0" in piece[:4]
-            while piece:
-                if decoder is None and (is_wide or not piece.isascii()):
-                    self.encoding = self.encoding or self._detected(piece)
-                    decoder = codecs.getincrementaldecoder(self.encoding)()
-                following = stream.read(CHUNK)
-                try:
-                    text = piece if decoder is None else decoder.decode(piece, not following).encode()
-                except UnicodeError:
-                    raise ExtvalError(
-                        f"{self.file.name} is not all in the encoding {self.encoding}. "
-                        "Save it as UTF-8, or name its encoding with --encoding."
-                    ) from None
-                # Exports of fixed-width fields pad them with NUL.
-                yield text.replace(b"\0", b"")
-                piece = following
-
-    def _detected(self, piece: bytes) -> str:
-        import chardet
-
-        # Only what is not ASCII tells one encoding from another, and it may start far down the file.
-        if b"\0" not in piece[:4] and not piece.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            piece = b"\n".join(
-                islice((line for line in piece.replace(b"\0", b"").splitlines() if not line.isascii()), 500)
-            )
-        found = chardet.detect(piece, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
-        if found["encoding"] is None:
-            raise not_a_table(self.file.name)
-        return found["encoding"]
 
 
 @dataclass(frozen=True)
@@ -107,7 +50,8 @@ def rows_of(lines: Iterator[str], delimiter: str, *, strict: bool = True) -> Ite
 def find_layout(text: Utf8Text, options: ReadOptions) -> Layout:
     name = text.file.name
     lines = _first_lines(text, SAMPLE_ROWS + (options.header_row or 0))
-    if any(re.search(r"[\x01-\x08\x0e-\x19]", line) for line in lines[:1]):
+    controls = [len(_CONTROL.findall(line)) for line in lines]
+    if any(controls[:1]) or sum(controls) > _MOST_CONTROLS * sum(map(len, lines)):
         raise not_a_table(name)
     delimiter = options.delimiter or _delimiter(lines[(options.header_row or 1) - 1 :])
     with unreadable(name, "a table of text"):
@@ -132,20 +76,6 @@ def find_layout(text: Utf8Text, options: ReadOptions) -> Layout:
         allowed=width if is_rectangle else needed,
         offset=len("".join(lines[:header_end]).encode()),
         sample=tuple(map(tuple, body)),
-    )
-
-
-def too_long(name: str) -> ExtvalError:
-    return ExtvalError(
-        f"{name} has a row of over {MAX_ROW_BYTES >> 20} MB, the most that extval reads. "
-        "Check that it is a table, and that every quote in it is closed."
-    )
-
-
-def not_a_table(name: str) -> ExtvalError:
-    return ExtvalError(
-        f"{name} is not a table in a format that extval reads. Give CSV or other delimited text, Parquet, Excel, "
-        "Stata (.dta), SPSS (.sav), SAS (.sas7bdat, .xpt) or R data (.rds, .RData)."
     )
 
 

@@ -17,8 +17,9 @@ from extval.tables.cells import NO_VALUE, Habits, means_no_value, trimmed
 from extval.tables.labels import Coded
 from extval.tables.sources.base import SMALL_FILE, File, Source, unreadable
 from extval.tables.sources.blocks import Block, blocks_of
+from extval.tables.sources.decoding import Utf8Text, ask_for_encoding
 from extval.tables.sources.header import habits_of
-from extval.tables.sources.layout import Utf8Text, find_layout
+from extval.tables.sources.layout import find_layout
 
 _PLAIN = {
     mark: re.compile(rf"-?(0|[1-9][0-9]{{0,14}})?({sign}[0-9]*)?([eE][-+]?[0-9]+)?")
@@ -35,7 +36,14 @@ class TextFile(Source):
     def __init__(self, file: File, options: ReadOptions) -> None:
         self.name, self._text = file.name, Utf8Text(file, options.encoding)
         self.layout = find_layout(self._text, options)
-        self.headers = self.layout.headers[: self.layout.needed]
+        # A name in doubt is given its likeliest reading: whoever types the same has confirmed it.
+        readings = self._text.readings(self.layout.headers)
+        self.headers = [next(iter(readings.get(name, ())), name) for name in self.layout.headers[: self.layout.needed]]
+        self.doubtful_names = [
+            f"{self.name}, row {self.layout.header_row}: {ask_for_encoding(encodings)}"
+            for encodings in readings.values()
+            if len(encodings) != 1
+        ]
         self.habits = habits_of(self.layout.sample)
         if self.layout.delimiter == ",":
             # Here a cell such as "1,2" is as likely a list, and says nothing of other columns.
@@ -62,16 +70,32 @@ class TextFile(Source):
         cells = self._read(numeric, uses.keys() - numeric)
         if not_plain := uses.keys() - cells.keys():
             cells |= self._read(set(), not_plain)
-        return cells
+        return {at: self._legible(at, part) if isinstance(part, Coded) else part for at, part in cells.items()}
 
     def as_given(self) -> list[pl.Series]:
         """Also any column with no name whose first cell is far down the file."""
+        if self.doubtful_names:
+            raise ExtvalError(self.doubtful_names[0])
         dtypes = dict.fromkeys(range(self.layout.allowed), pl.String())
         with unreadable(self.name):
             columns = pl.concat([self._parsed(block, dtypes) for block in self._blocks()]).get_columns()
         while len(columns) > len(self.headers) and not trimmed(columns[-1]).count():
             columns.pop()
-        return columns
+        if not self._text.is_undecoded:
+            return columns
+        return [self._legible(position, Coded.of(cells)).spread() for position, cells in enumerate(columns)]
+
+    def _legible(self, position: int, cells: Coded) -> Coded:
+        if not self._text.is_undecoded:
+            return cells
+
+        def locate(cell: str) -> str:
+            row = self.row_number((cells.spread() == cell).arg_true()[0])
+            name = self.headers[position] if position < len(self.headers) else f"column_{position + 1}"
+            return f"{self.name}, row {row}, column '{name.strip()}'"
+
+        undecoded = cells.distinct.filter(cells.distinct.str.contains(r"[^\x00-\x7f]"))
+        return Coded(cells.distinct.replace(self._text.legible(undecoded.to_list(), locate)), cells.codes)
 
     def _suits_numbers(self, position: int, kind: Kind | None) -> bool:
         """Codes and whole numbers may be wanted as labels next, so they keep their spelling."""
