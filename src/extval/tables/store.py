@@ -99,6 +99,11 @@ class Part:
             self._fetch()
         return self._held(name, kind) or self._columns[name]
 
+    def in_pandas(self, name: str) -> Any | None:
+        """The column with the types that pandas gave it, where the source keeps them."""
+        name = self._own_name(name)
+        return None if name in self.constants else self.source.in_pandas(self.names.index(name))
+
     def _held(self, name: str, kind: Kind | None) -> Column | None:
         return (None if kind in _SPELLED else self._as_numbers.get(name)) or self._columns.get(name)
 

@@ -1,7 +1,7 @@
 """A user's table, read one column at a time as what it is used for."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from extval.expressions import Kind, fold
 from extval.tables.cells import FLAG_WORDS, Reading, Rules
 from extval.tables.column import Column
 from extval.tables.labels import Coded, as_text, occurring, to_labels
-from extval.tables.store import Store, match_name, readable
+from extval.tables.store import Part, Store, match_name, readable
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ class Table:
     def load(self, uses: Mapping[str, Kind | None]) -> None:
         """Note that these columns will be wanted. All those noted are read in one pass, when the first is asked for."""
         for name, kind in uses.items():
-            if not self._is_replaced(column := self.resolve(name)):
+            if not self.is_replaced(column := self.resolve(name)):
                 self._store.expect({column: kind})
 
     def kind(self, column: str) -> Kind:
@@ -115,12 +115,21 @@ class Table:
         """The table as it was opened, with all its rows."""
         return self if self._parent is None else self._parent.origin
 
-    def left_out(self) -> "Table":
-        """The rows of `origin` that this view lacks."""
+    def origin_rows(self) -> Ints:
+        """Where each row is in `origin`."""
         rows, view = np.arange(self.height), self
         while view._parent is not None:
             rows, view = rows if view._rows is None else view._rows.to_numpy()[rows], view._parent
-        return view.take(np.bincount(rows, minlength=view.height) == 0)
+        return rows
+
+    def left_out(self) -> "Table":
+        """The rows of `origin` that this view lacks."""
+        return self.origin.take(np.bincount(self.origin_rows(), minlength=self.origin.height) == 0)
+
+    @property
+    def parts(self) -> Sequence[Part]:
+        """The files or frame behind `origin`, for a fitted model, which must get their cells uninterpreted."""
+        return self._store.parts
 
     def replace(self, columns: Mapping[str, pl.Series]) -> "Table":
         """This table with these columns added or overridden."""
@@ -172,8 +181,8 @@ class Table:
     def _inherits(self, column: str) -> bool:
         return self._parent is not None and column not in self._own
 
-    def _is_replaced(self, column: str) -> bool:
-        return self._above._is_replaced(column) if self._inherits(column) else column in self._own
+    def is_replaced(self, column: str) -> bool:
+        return self._above.is_replaced(column) if self._inherits(column) else column in self._own
 
     def _origin(self, column: str) -> list[Column]:
         return self._above._origin(column) if self._inherits(column) else self._pieces(column, "label")

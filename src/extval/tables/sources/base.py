@@ -48,6 +48,10 @@ class Source(ABC):
         cells = self.read(dict.fromkeys(range(len(self.headers)), "label"))
         return [part.spread() if isinstance(part, Coded) else part for _, part in sorted(cells.items())]
 
+    def in_pandas(self, position: int) -> Any | None:
+        """The column as a pandas series, if the format keeps pandas' own types."""
+        return None
+
     def value_labels(self, position: int) -> Mapping[Any, str]:
         return {}
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,9 @@ class PandasFrame(Source):
     def read(self, uses: Mapping[int, Kind | None]) -> dict[int, pl.Series]:
         return {position: from_pandas(self._frame.iloc[:, position]) for position in uses}
 
+    def in_pandas(self, position: int) -> Any:
+        return self._frame.iloc[:, position]
+
     def digest(self) -> str:
         return _digest_of_cells(self)
 
@@ -62,6 +66,15 @@ class ParquetFile(Source):
     def read(self, uses: Mapping[int, Kind | None]) -> dict[int, pl.Series]:
         with unreadable(self.name, "Parquet"):
             return dict(zip(uses, self._scan().select(pl.nth(list(uses))).collect(), strict=True))
+
+    def in_pandas(self, position: int) -> Any | None:
+        if find_spec("pyarrow") is None:
+            return None
+        import pyarrow.parquet
+
+        with unreadable(self.name, "Parquet"), self._file.open() as stream:
+            cells = pyarrow.parquet.ParquetFile(stream).read([self.headers[position]]).to_pandas()
+        return (cells if cells.shape[1] else cells.reset_index()).iloc[:, -1].reset_index(drop=True)
 
     def digest(self) -> str:
         return self._file.digest()
