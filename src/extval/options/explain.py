@@ -38,7 +38,9 @@ class ExplainOptions(Options):
         Repeated,
         Flag("The patients that the model was built on, in the same columns.", "FILE", path=True),
     ] = ()
-    development_where: Annotated[Text | None, Flag("Keep only these rows of the development data.", "EXPR")] = None
+    development_where: Annotated[
+        tuple[Text, ...], Repeated, Flag("Keep only these rows of the development data. Repeat for more.", "EXPR")
+    ] = ()
     pooled_curves: Annotated[bool, Flag("Pool the calibration and decision curves, and predict a new cluster's.")] = (
         False
     )

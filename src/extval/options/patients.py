@@ -35,7 +35,9 @@ class OutcomeOptions(Options):
     outcome_type: Annotated[
         Literal["binary", "continuous"] | None, Flag("For an outcome with no follow-up, where its values leave doubt.")
     ] = None
-    where: Annotated[Text | None, Flag("Keep only the rows where this holds.", "EXPR")] = None
+    where: Annotated[
+        tuple[Text, ...], Repeated, Flag("Keep only the rows where this holds. Repeat for more.", "EXPR")
+    ] = ()
 
     @model_validator(mode="after")
     def _outcome_is_whole(self) -> Self:

@@ -58,7 +58,7 @@ def test_the_horizon_is_put_in_the_unit_of_follow_up(matched):
 def test_conditions_and_departures_add_up_and_later_options_win(matched):
     data = {"where": "age > 40", "condition": {"stroke": "sbp > 90 or age > 80"}, "departure": "A", "missing": "clinic"}
     options = matched(data=data, pair={"where": "age < 90", "departure": "B"}, missing="complete-case").options
-    assert options["where"] == "(age > 40) and (sbp > 90 or age > 80) and (age < 90)"
+    assert options["where"] == ["age > 40", "sbp > 90 or age > 80", "age < 90"]
     assert (options["departure"], options["missing"]) == (["A", "B"], "clinic")
 
 

@@ -9,10 +9,10 @@ import polars as pl
 
 from extval.analyses.explain.rows import Row, tabled
 from extval.analyses.explain.variables import Variable, opened_table, read_variable
+from extval.analyses.validation.flow import meeting
 from extval.analyses.validation.patients import Grouping, Patients
 from extval.arrays import Flags, Ints
 from extval.errors import ExtvalError
-from extval.expressions import parse
 from extval.options.validate import ValidateOptions
 from extval.results.result import ALL, Tables
 from extval.tables import Table
@@ -73,8 +73,8 @@ def quality(patients: Patients, columns: Mapping[str, bool], options: ValidateOp
     analysed = _Places.of(patients.cluster, len(patients))
     try:
         table = opened_table(patients) or patients.table
-        if options.where is not None:
-            table = table.take(parse(options.where, table).flags(table).fill_null(False).to_numpy())
+        if options.where:
+            table = table.take(meeting(table, options.where))
         places = _Places.of(None if options.cluster is None else Grouping.read(table, options.cluster), table.height)
         rows = list(_values(table, places, patients, columns))
     except ExtvalError:

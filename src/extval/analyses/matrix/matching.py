@@ -111,7 +111,7 @@ def _options(
     layers = [{key.replace("-", "_"): value for key, value in layer.items() if value is not None} for layer in layers]
     options = {key: value for layer in layers for key, value in layer.items() if key not in MappingOptions.model_fields}
     if conditions := [layer["where"] for layer in layers if "where" in layer]:
-        options["where"] = conditions[0] if len(conditions) == 1 else " and ".join(f"({c})" for c in conditions)
+        options["where"] = [rule for rules in conditions for rule in (rules if isinstance(rules, list) else [rules])]
     options |= _mapping(candidate, layers, table)
     options |= {key: getattr(study.options, key) for key in ("level", "min_group")}
     options = {"seed": study.options.seed, **options, "outcome": definition.outcome}

@@ -1,12 +1,12 @@
 """The rows under analysis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from extval.analyses.validation.flow import Exclusion, Step, nobody_left, steps_of
 from extval.arrays import Flags, Floats, Ints
 from extval.errors import ExtvalError, suggest
 from extval.expressions import fold, parse
@@ -85,7 +85,7 @@ class Patients:
     parent: Grouping | None = None
     subgroups: Sequence[Grouping] = ()
     start: Floats | None = None  # the prediction time, already taken off `observed.time`
-    flow: Sequence[Mapping[str, Any]] = ()  # step, removed, remaining
+    flow: Sequence[Step] = ()
     noted: Sequence[tuple[str, str, Flags]] = field(default=())  # model, what was done, and to which rows
 
     def __len__(self) -> int:
@@ -106,13 +106,11 @@ class Patients:
             noted=[(model, step, mask[rows]) for model, step, mask in self.noted],
         )
 
-    def without(self, *exclusions: tuple[str, Flags]) -> "Patients":
-        """Leave rows out, counting each in the flow under the first reason that holds for it."""
-        kept, flow = np.ones(len(self), dtype=np.bool_), list(self.flow)
-        for reason, leaving in exclusions:
-            if removed := int(np.count_nonzero(leaving & kept)):
-                kept &= ~leaving
-                flow.append({"step": reason, "removed": removed, "remaining": int(np.count_nonzero(kept))})
+    def without(self, *exclusions: Exclusion | tuple[str, Flags]) -> "Patients":
+        """Leave rows out, counting each in the flow under the first exclusion that holds for it."""
+        kept = np.ones(len(self), dtype=np.bool_)
+        typed = [Exclusion(*exclusion) for exclusion in exclusions]
+        flow = [*self.flow, *steps_of(typed, kept, self.observed, self.outcomes[-1])]
         if not kept.any():
             raise nobody_left(self.table, flow)
         return self if kept.all() else replace(self.take(np.flatnonzero(kept)), flow=flow)
@@ -126,8 +124,3 @@ class Patients:
             if values is not None:
                 key += values * np.log(irrational + 0.5)
         return stable_order(key).astype(np.int32)
-
-
-def nobody_left(table: Table, flow: Sequence[Mapping[str, Any]]) -> ExtvalError:
-    steps = "; ".join(f"{step['step']}: {step['removed']:,}" for step in flow if step["removed"])
-    return ExtvalError(f"{table.name}: no patient is left to analyse ({steps}). Check those columns and conditions.")

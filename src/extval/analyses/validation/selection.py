@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from extval.analyses.validation.patients import Grouping, Patients, nobody_left
-from extval.arrays import Flags, Floats, Ints
+from extval.analyses.validation.flow import Exclusion, Step, first_step, nobody_left, steps_of, unmet_rules
+from extval.analyses.validation.patients import Grouping, Patients
+from extval.arrays import Floats, Ints
 from extval.errors import ExtvalError
 from extval.expressions import Kind, parse
 from extval.options.patients import ModelStudyOptions, PatientOptions
@@ -36,7 +37,7 @@ def open_patients(
         *((text, None) for text in others),
         *((text, "label") for text in (options.cluster, options.parent_cluster, options.id, *labels)),
         *((text, "number") for text in (options.time, options.weights, options.prediction_time)),
-        (options.where, "flag"),
+        *((rule, "flag") for rule in options.where),
         (options.outcome, "label" if options.event or options.competing else None),
     ]
     uses: dict[str, Kind | None] = {}
@@ -69,19 +70,7 @@ def select_patients(
     """Those eligible for every model, judged on observed values. Rows with missing inputs stay, to be completed."""
     for predictor in predictors:
         table.load(predictor.uses)
-    flow = [{"step": "Rows in the data", "removed": 0, "remaining": table.height}]
-    if options.where is not None:
-        holds = parse(options.where, table).flags(table)
-        kept = holds.fill_null(False).arg_true().to_numpy().astype(np.int64)
-        remaining, unknown = table.height, holds.null_count()
-        for step, removed in (("Did not meet", remaining - len(kept) - unknown), ("Not known to meet", unknown)):
-            if removed:
-                remaining -= removed
-                flow.append({"step": f"{step}: {options.where}", "removed": removed, "remaining": remaining})
-        if len(kept) == 0:
-            raise nobody_left(table, flow)
-        table = table.take(kept)
-
+    table, flow = _meeting_rules(table, options, outcomes)
     patients = Patients(table, read_observed(table, options, outcomes[0]), outcomes, predictors, flow=flow)
     patients = _eligible(_with_design(patients, options))
     patients = replace(patients, subgroups=[read_subgroup(patients.table, text) for text in dict.fromkeys(subgroups)])
@@ -92,6 +81,22 @@ def select_patients(
     for outcome in outcomes:
         outcome.check(patients.observed)
     return patients
+
+
+def _meeting_rules(table: Table, options: PatientOptions, outcomes: Sequence[Outcome]) -> tuple[Table, list[Step]]:
+    flow = [first_step(table.height)]
+    exclusions = [exclusion for exclusion in unmet_rules(table, options.where) if exclusion.rows.any()]
+    if not exclusions:
+        return table, flow
+    try:
+        observed = read_observed(table, options, outcomes[0])
+    except ExtvalError:
+        observed = None  # A rule may be there to leave out the rows whose outcome cannot be read.
+    kept = np.ones(table.height, dtype=np.bool_)
+    flow += steps_of(exclusions, kept, observed, outcomes[-1])
+    if not kept.any():
+        raise nobody_left(table, flow)
+    return table.take(kept), flow
 
 
 def read_subgroup(table: Table, text: str) -> Grouping:
@@ -115,13 +120,14 @@ def prevalence_weights(patients: Patients, prevalence: float) -> Floats:
 
 def _with_design(patients: Patients, options: PatientOptions) -> Patients:
     table, observed = patients.table, patients.observed
-    leaving: list[tuple[str, Flags]] = [("Outcome missing", np.isnan(observed.y))]
+    leaving = [Exclusion("Outcome missing", np.isnan(observed.y), "missing_outcome")]
     if observed.time is not None:
-        leaving.append(("Follow-up time missing", np.isnan(observed.time)))
+        leaving.append(Exclusion("Follow-up time missing", np.isnan(observed.time), "missing_time"))
         if options.prediction_time is not None:
             start = read_amounts(table, options.prediction_time, "prediction time")
-            leaving.append(("Prediction time missing", np.isnan(start)))
-            leaving.append(("Follow-up ended by the prediction time", (observed.time <= start) & (start > 0)))
+            leaving.append(Exclusion("Prediction time missing", np.isnan(start), "missing_time"))
+            ended = (observed.time <= start) & (start > 0)
+            leaving.append(Exclusion("Follow-up ended by the prediction time", ended, "not_at_risk"))
             # Rounded, so that times that tie on paper still tie after the subtraction.
             patients = replace(patients, observed=Observed(observed.y, np.round(observed.time - start, 9)), start=start)
     cluster, parent = (
@@ -129,13 +135,14 @@ def _with_design(patients: Patients, options: PatientOptions) -> Patients:
     )
     for grouping, meaning in ((cluster, "Cluster"), (parent, "Parent cluster")):
         if grouping is not None:
-            leaving.append((f"{meaning} missing", grouping.missing))
+            leaving.append(Exclusion(f"{meaning} missing", grouping.missing, "missing_design"))
     people = None if options.id is None else _read_people(table, options.id)
     if people is not None:
-        leaving.append(("Person's id missing", people == 0))
+        leaving.append(Exclusion("Person's id missing", people == 0, "missing_design"))
     weight = None if options.weights is None else read_amounts(table, options.weights, "weight")
     if weight is not None:
-        leaving += [("Weight missing", np.isnan(weight)), ("Weight of zero", weight == 0)]
+        leaving.append(Exclusion("Weight missing", np.isnan(weight), "missing_design"))
+        leaving.append(Exclusion("Weight of zero", weight == 0, "zero_weight"))
     return replace(patients, cluster=cluster, parent=parent, person=people, weight=weight).without(*leaving)
 
 
@@ -166,13 +173,18 @@ def _eligible(patients: Patients) -> Patients:
     screened = [(predictor, predictor.screen(patients.table)) for predictor in patients.predictors]
     noted = [(predictor.name, step, rows) for predictor, found in screened for step, rows in found.noted]
     patients = replace(patients, noted=noted).without(
-        *((naming(step, predictor), rows) for predictor, found in screened for step, rows in found.ineligible)
+        *(
+            Exclusion(naming(step, predictor), rows, "ineligible")
+            for predictor, found in screened
+            for step, rows in found.ineligible
+        )
     )
     return patients.without(
         *(
-            (
+            Exclusion(
                 naming("Prediction missing", predictor),
                 predictor.gaps(patients.table, patients.horizons),
+                "missing_prediction",
             )
             for predictor in patients.predictors
             if not predictor.inputs
