@@ -31,7 +31,9 @@ class _Rates(Options):
         tuple[int, ...], Listed, Flag("Count only time at these attained ages, such as 25 84.", "FROM TO")
     ] = ()
     subgroup: Annotated[tuple[Text, ...], Listed, Flag("Also give rates in each level, as of sex.", "COL")] = ()
-    where: Annotated[Text | None, Flag("Keep only the rows where this holds.", "EXPR")] = None
+    where: Annotated[
+        tuple[Text, ...], Repeated, Flag("Keep only the rows where this holds. Repeat for more.", "EXPR")
+    ] = ()
     sources: Annotated[
         tuple[str, ...], Repeated, Flag("Also count cases from these sources alone, as practice+deaths.", "A+B")
     ] = ()

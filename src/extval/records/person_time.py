@@ -107,9 +107,9 @@ class _Birthdays:
 def read_follow_up(table: Table, options: IncidenceOptions, ledger: Ledger, subject: str) -> FollowUp:
     """Rows that cannot be used are counted in the ledger; rows that cannot be true are errors."""
     total, removed = table.height, []
-    if options.where:
-        table = table.take(parse(options.where, table).flags(table).fill_null(False))
-        removed.append((f"Not {options.where}", total - table.height))
+    for rule in [parse(text, table) for text in options.where]:
+        before, table = table.height, table.take(rule.flags(table).fill_null(False))
+        removed.append((f"Not {rule.text}", before - table.height))
     birth, entry, end = _times(table, options, ledger)
     event = _events(table, options)
     unknown = np.isnan(entry + end + event + (0 if birth is None else birth))
