@@ -3,13 +3,14 @@
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date
+from datetime import datetime, timedelta
 from functools import cache, reduce
 from typing import Protocol
 
 import polars as pl
 
 from extval.errors import ExtvalError
+from extval.expressions import timestamps
 from extval.expressions.functions import FUNCTIONS
 from extval.expressions.labels import fold, number_label, pick
 from extval.expressions.program import Kind, Program, Value
@@ -18,7 +19,12 @@ from extval.expressions.syntax import Node, shorten
 COMPARISONS: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne}
 }
-DTYPES: dict[Kind, pl.DataType] = {"number": pl.Float64(), "flag": pl.Boolean(), "date": pl.Date(), "label": pl.Int64()}
+DTYPES: dict[Kind, pl.DataType] = {
+    "number": pl.Float64(),
+    "flag": pl.Boolean(),
+    "date": timestamps.TIMESTAMP,
+    "label": pl.Int64(),
+}
 _WORDS = {"number": "a number", "flag": "true or false", "date": "a date", "label": "text"}
 _LEAF_KINDS: dict[str, Kind] = {"number": "number", "text": "label", "flag": "flag"}
 _ADDENDS_PER_STEP = 32
@@ -48,7 +54,7 @@ class Compiler:
         if node.op == "missing":
             return Value(kind, pl.lit(None, DTYPES[kind]))
         if node.op == "text" and kind == "date":
-            return Value("date", pl.lit(_iso_date(node)))
+            return Value("date", self.program.step(_iso_date(node)))
         return self._convert(self._build(node, kind), kind, node)
 
     def number(self, node: Node) -> pl.Expr:
@@ -56,6 +62,18 @@ class Compiler:
 
     def flag(self, node: Node) -> pl.Expr:
         return self.compile(node, "flag").expr
+
+    def dates(self, nodes: Sequence[Node]) -> list[pl.Expr]:
+        """Timestamps that are to be compared or subtracted. One that is typed without a zone is on the local clock."""
+        stamps = [self.program.step(self.compile(node, "date").expr) for node in nodes]
+        recorded = {node.text: stamp for node, stamp in zip(nodes, stamps, strict=True) if not _is_typed_date(node)}
+        if len(recorded) > 1:
+            self.forbid(
+                timestamps.mix_zones(list(recorded.values())),
+                f"of the times '{shorten(', '.join(recorded))}', one has a time zone and another has none. "
+                "Say where they were recorded, as in --time-zone Europe/London.",
+            )
+        return stamps
 
     def finite(self, expr: pl.Expr, node: Node) -> pl.Expr:
         result = self.program.step(expr)
@@ -134,8 +152,9 @@ class Compiler:
         if self.kind(node) == "number":
             return Value("number", self._arithmetic(node))
         is_date = self.shared_kind(node.args) == "date" or any(side.op == "text" for side in node.args)
-        sides: Kind = "date" if is_date else "number"
-        return Value("flag", COMPARISONS[node.op](*(self.compile(side, sides).expr for side in node.args)))
+        if is_date:
+            return Value("flag", COMPARISONS[node.op](timestamps.order(*self.dates(node.args)), pl.lit(0)))
+        return Value("flag", COMPARISONS[node.op](*map(self.number, node.args)))
 
     def _convert(self, value: Value, kind: Kind, node: Node) -> Value:
         if value.kind == kind:
@@ -149,10 +168,12 @@ class Compiler:
             return Value("flag", number == 1)
         if (value.kind, kind) == ("flag", "label"):
             return Value("label", value.expr.cast(pl.Int64), ("false", "true"))
+        if (value.kind, kind) == ("date", "label"):
+            codes, clocks = self.distinct(timestamps.clock(value.expr).cast(pl.Datetime("us")))
+            return Value("label", codes, tuple(str(clock).removesuffix(" 00:00:00") for clock in clocks))
         if kind == "label":
-            expr = self.finite(value.expr, node) if value.kind == "number" else value.expr
-            codes, distinct = self.distinct(expr)
-            return Value("label", codes, tuple(map(number_label if value.kind == "number" else str, distinct)))
+            codes, numbers = self.distinct(self.finite(value.expr, node))
+            return Value("label", codes, tuple(map(number_label, numbers)))
         raise ExtvalError(f"'{shorten(node.text)}' is {_WORDS[value.kind]}, where {_WORDS[kind]} is needed.")
 
     def distinct(self, expr: pl.Expr) -> tuple[pl.Expr, pl.Series]:
@@ -165,11 +186,6 @@ class Compiler:
             return -self._date_sign(node.args[0])
         return int(node.op == "text" or self.kind(node) == "date")
 
-    def _addend(self, node: Node) -> pl.Expr:
-        if node.op == "-":
-            return -self._addend(node.args[0])
-        return self.compile(node, "date").expr.cast(pl.Float64) if self._date_sign(node) else self.number(node)
-
     def total(self, addends: Sequence[pl.Expr]) -> pl.Expr:
         if len(addends) <= _ADDENDS_PER_STEP:
             return reduce(operator.add, addends)
@@ -177,17 +193,29 @@ class Compiler:
         return self.total([self.program.step(self.total(addends[at : at + _ADDENDS_PER_STEP])) for at in starts])
 
     def _sum(self, node: Node) -> Value:
-        """Dates count in days: one taken from another gives a number, and a date plus a number gives a date."""
-        total = self.total([self._addend(addend) for addend in node.args])
-        dates = sum(map(self._date_sign, node.args))
-        if dates == 0:
-            return Value("number", total)
-        if dates != 1:
+        """Time counts in days: one date taken from another gives a number, and a date plus a number gives a date."""
+        numbers = [self.number(addend) for addend in node.args if not self._date_sign(addend)]
+        dates = [addend for addend in node.args if self._date_sign(addend)]
+        if not dates:
+            return Value("number", self.total(numbers))
+        signs, stamps = list(map(self._date_sign, dates)), self.dates(list(map(_unsigned, dates)))
+        if sum(signs) not in (0, 1):
             raise ExtvalError(f"'{shorten(node.text)}' adds dates. Take one date from another, or add days to one.")
-        days = self.program.step(total.floor())
-        in_calendar = days.is_between(-719_162, 2_932_896)
+        if sum(signs) == 0:
+            return Value("number", self.total([self._days_between(signs, stamps), *numbers]))
+        start = stamps.pop(signs.index(1))
+        signs.remove(1)
+        days = self.total([self._days_between(signs, stamps), *numbers] if stamps else numbers)
+        timed = timestamps.is_timed(start)
+        shift = self.program.step((pl.when(timed).then(days).otherwise(days.floor()) * timestamps.DAY).round())
+        in_calendar = ((timestamps.clock(start) + shift) / timestamps.DAY).is_between(-719_162, 2_932_897, "left")
         self.forbid(~in_calendar, f"'{shorten(node.text)}' is not a date between the years 1 and 9999.")
-        return Value("date", pl.when(in_calendar).then(days).cast(pl.Int32, strict=False).cast(pl.Date))
+        clock = timestamps.clock(start) + pl.when(in_calendar).then(shift).cast(pl.Int64, strict=False)
+        return Value("date", timestamps.timestamp(clock, timestamps.offset(start), timed))
+
+    def _days_between(self, signs: Sequence[int], stamps: Sequence[pl.Expr]) -> pl.Expr:
+        elapsed = self.program.step(timestamps.signed_total(list(zip(signs, stamps, strict=True))).cast(pl.Float64))
+        return elapsed / _in_every_row(pl.lit(float(timestamps.DAY)), elapsed)
 
     def _arithmetic(self, node: Node) -> pl.Expr:
         left = self.number(node.args[0])
@@ -199,10 +227,8 @@ class Compiler:
             return left * right
         if node.op == "^":
             return self._power(self.program.step(left), right, constant, node)
-        # Polars divides by a constant through its reciprocal, which can move a value across the edge of a band.
         left = self.program.step(left)
-        divisor = left.is_null().cast(pl.Float64) + right
-        result = left / divisor if node.op == "/" else left % divisor
+        result = left / _in_every_row(right, left) if node.op == "/" else left % _in_every_row(right, left)
         return result if constant else self.finite(result, node)
 
     def _power(self, base: pl.Expr, exponent: pl.Expr, constant: float | None, node: Node) -> pl.Expr:
@@ -233,6 +259,9 @@ class Compiler:
             raise ExtvalError(f"'{shorten(nodes[0].text)}' is compared with nothing. Use is_missing() to find gaps.")
         subject, *choices = reversed(nodes) if len(nodes) == 2 and nodes[0].op == "text" else nodes
         kind = self.shared_kind(nodes)
+        if kind == "date":
+            stamp, *stamps = self.dates([subject, *choices])
+            return pl.any_horizontal(timestamps.order(stamp, other) == 0 for other in stamps)
         value = self.compile(subject, kind)
         if kind != "label":
             if kind == "number" and len(choices) > 1 and all(choice.op == "number" for choice in choices):
@@ -266,8 +295,26 @@ class Compiler:
         return value.expr == codes[0] if len(codes) == 1 else value.expr.cast(pl.Int64).is_in(codes)
 
 
-def _iso_date(node: Node) -> date:
+def _in_every_row(divisor: pl.Expr, dividend: pl.Expr) -> pl.Expr:
+    """Polars divides by a constant through its reciprocal, which can move a value across the edge of a band."""
+    return dividend.is_null().cast(pl.Float64) + divisor
+
+
+def _unsigned(node: Node) -> Node:
+    return _unsigned(node.args[0]) if node.op == "-" else node
+
+
+def _is_typed_date(node: Node) -> bool:
+    return not any(part.op == "name" for part in node.walk())
+
+
+def _iso_date(node: Node) -> pl.Expr:
     try:
-        return date.fromisoformat(node.value.strip())
+        moment = datetime.fromisoformat(node.value.strip())
     except ValueError:
         raise ExtvalError(f"{shorten(node.text)} is not a date such as '2010-12-31'. Numbers take no quotes.") from None
+    clock = (moment.replace(tzinfo=None) - datetime(1970, 1, 1)) // timedelta(microseconds=1)
+    offset = moment.utcoffset()
+    return timestamps.timestamp(
+        pl.lit(clock), pl.lit(None if offset is None else offset.total_seconds()), pl.lit(len(node.value.strip()) > 10)
+    )

@@ -12,6 +12,7 @@ from extval.expressions.compiler import Compiler
 from extval.expressions.labels import fold
 from extval.expressions.program import Kind, Program, Value
 from extval.expressions.syntax import Node, read, shorten
+from extval.expressions.timestamps import days_of
 from extval.progress import logger
 
 _LEVELS_SHOWN = 12
@@ -31,7 +32,7 @@ class Columns(Protocol):
 
     def flags(self, column: str, /) -> pl.Series: ...
 
-    def dates(self, column: str, /) -> pl.Series: ...
+    def timestamps(self, column: str, /) -> pl.Series: ...
 
     def labels(self, column: str, /) -> pl.Series: ...
 
@@ -77,6 +78,10 @@ class Expression:
         return self._evaluate(table, "flag")[0]
 
     def dates(self, table: Columns) -> pl.Series:
+        """The local dates, without any time of day."""
+        return days_of(self.timestamps(table))
+
+    def timestamps(self, table: Columns) -> pl.Series:
         return self._evaluate(table, "date")[0]
 
     def labels(self, table: Columns) -> pl.Series:
@@ -128,7 +133,8 @@ def parse(text: str, table: Columns, aliases: Mapping[str, str] | None = None) -
 
 
 def _read_column(table: Columns, column: str, kind: Kind) -> pl.Series:
-    return {"number": table.numbers, "flag": table.flags, "date": table.dates, "label": table.labels}[kind](column)
+    readers = {"number": table.numbers, "flag": table.flags, "date": table.timestamps, "label": table.labels}
+    return readers[kind](column)
 
 
 def levels_of(labels: pl.Series) -> tuple[str, ...]:

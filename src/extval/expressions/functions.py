@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from extval.errors import ExtvalError
+from extval.expressions import timestamps
 from extval.expressions.labels import fold, on_shared_levels, pick
 from extval.expressions.program import Kind, Value
 from extval.expressions.syntax import MAX_TOKENS, Node, shorten
@@ -53,9 +54,16 @@ def _of_number(name: str, formula: Callable[[pl.Expr], pl.Expr], partial: bool =
 
 def _of_date(name: str, formula: Callable[[pl.Expr], pl.Expr], gives: Kind = "number") -> Function:
     def build(compiler: "Compiler", node: Node, kind: Kind) -> Value:
-        return Value(gives, formula(compiler.compile(node.args[0], "date").expr))
+        return Value(gives, formula(timestamps.day(compiler.compile(node.args[0], "date").expr)))
 
     return Function(f"{name}(date)", build, takes="date", gives=gives)
+
+
+def _hour(compiler: "Compiler", node: Node, kind: Kind) -> Value:
+    (stamp,) = compiler.dates(node.args)
+    problem = f"'{shorten(node.args[0].text)}' has dates without a time of day. Give hour() a column of timestamps."
+    compiler.forbid(~timestamps.is_timed(stamp), problem)
+    return Value("number", timestamps.clock(stamp).cast(pl.Datetime("us")).dt.hour().cast(pl.Float64))
 
 
 def _normal_cdf(x: pl.Expr) -> pl.Expr:
@@ -73,9 +81,15 @@ def _round(compiler: "Compiler", node: Node, kind: Kind) -> Value:
 
 def _extreme(choose: Callable[..., pl.Expr]) -> Build:
     def build(compiler: "Compiler", node: Node, kind: Kind) -> Value:
-        kind = "date" if compiler.kind(node) == "date" else "number"
-        args = [compiler.program.step(compiler.compile(arg, kind).expr) for arg in node.args]
-        return Value(kind, pl.when(pl.all_horizontal(arg.is_not_null() for arg in args)).then(choose(args)))
+        if compiler.kind(node) == "date":
+            chosen, *others = compiler.dates(node.args)
+            for other in others:
+                lead = timestamps.signed_total([(1, chosen), (-1, other)])
+                stays = choose(lead, pl.lit(0)) == lead
+                chosen = compiler.program.step(pl.when(stays).then(chosen).when(~stays).then(other))
+            return Value("date", chosen)
+        args = [compiler.program.step(compiler.number(arg)) for arg in node.args]
+        return Value("number", pl.when(pl.all_horizontal(arg.is_not_null() for arg in args)).then(choose(args)))
 
     return build
 
@@ -267,9 +281,11 @@ FUNCTIONS: dict[str, Function] = {
     "lookup": Function(
         "lookup(x, {'a': 1, 'b': 2}), with a default last if wanted", _lookup, 2, 3, None, None, _lookup_results
     ),
-    "date": _of_date("date", lambda day: day, "date"),
+    "date": _of_date("date", timestamps.of_day, "date"),
     "year": _of_date("year", lambda day: day.dt.year().cast(pl.Float64)),
     "month": _of_date("month", lambda day: day.dt.month().cast(pl.Float64)),
+    "quarter": _of_date("quarter", lambda day: day.dt.quarter().cast(pl.Float64)),
+    "hour": Function("hour(timestamp)", _hour, takes="date"),
 }
 # The names that R, Stata and spreadsheets use.
 SYNONYMS = {

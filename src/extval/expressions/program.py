@@ -7,6 +7,7 @@ from typing import Literal
 import polars as pl
 
 from extval.errors import ExtvalError
+from extval.expressions.timestamps import of_day
 
 Kind = Literal["number", "label", "flag", "date"]
 
@@ -38,6 +39,8 @@ class Program:
 
     def source(self, series: pl.Series) -> pl.Expr:
         name = f"source{len(self._sources)}"
+        if series.dtype == pl.Date:
+            series = series.to_frame("day").select(of_day(pl.col("day"))).to_series()
         self._sources.append(series.alias(name))
         return pl.col(name)
 

@@ -26,6 +26,16 @@ def _as_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+def _as_time_zone(name: str) -> str:
+    import polars as pl
+
+    try:
+        pl.Series(dtype=pl.Datetime).dt.replace_time_zone(name)
+    except pl.exceptions.PolarsError:
+        raise ValueError("give the name of a time zone, such as Europe/London, America/New_York or UTC") from None
+    return name
+
+
 def _named_mark(value: object) -> object:
     return {".": "point", ",": "comma"}.get(value, value) if isinstance(value, str) else value
 
@@ -64,6 +74,10 @@ class ReadOptions(Options):
     ] = None
     century_start: Annotated[
         int | None, Field(ge=1000, le=9000), Flag("The earliest year that a year of two digits can mean.", "YEAR")
+    ] = None
+    time_zone: Annotated[
+        Annotated[str, AfterValidator(_as_time_zone)] | None,
+        Flag("Where the times were recorded, such as Europe/London, so that changes of the clocks count.", "ZONE"),
     ] = None
     header_row: Annotated[
         int | None, Field(ge=1), Flag("The row that names the columns, if it is not found by itself.", "N")

@@ -6,9 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+DAYS_IN = {"minutes": 1 / 1440, "hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
 
-_SHORT = {"d": "days", "w": "weeks", "wk": "weeks", "m": "months", "mo": "months", "y": "years", "yr": "years"}
+_SHORT = {
+    **{"min": "minutes", "h": "hours", "hr": "hours", "d": "days", "w": "weeks", "wk": "weeks"},
+    **{"m": "months", "mo": "months", "y": "years", "yr": "years"},
+}
 # People count six months as 180 days, and a year as 360 or 365.
 _SLACK_BETWEEN_UNITS = 0.015
 
@@ -18,7 +21,7 @@ def _spelt_out(unit: Any) -> Any:
     return _SHORT.get(word, f"{word}s" if f"{word}s" in DAYS_IN else unit)
 
 
-TimeUnit = Annotated[Literal["days", "weeks", "months", "years"], BeforeValidator(_spelt_out)]
+TimeUnit = Annotated[Literal["minutes", "hours", "days", "weeks", "months", "years"], BeforeValidator(_spelt_out)]
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,8 @@ class Duration:
         return self.amount * DAYS_IN[self.unit]
 
     def matches(self, other: "Duration") -> bool:
-        return abs(self.days - other.days) <= self.days * (1e-6 if self.unit == other.unit else _SLACK_BETWEEN_UNITS)
+        is_exact = self.unit == other.unit or {self.unit, other.unit} <= {"minutes", "hours", "days"}
+        return abs(self.days - other.days) <= self.days * (1e-6 if is_exact else _SLACK_BETWEEN_UNITS)
 
     def __str__(self) -> str:
         return f"{self.amount:.15g} {self.unit.removesuffix('s') if self.amount == 1 else self.unit}"

@@ -8,16 +8,21 @@ import polars as pl
 from extval.arrays import Floats
 from extval.errors import ExtvalError, suggest
 from extval.expressions import Expression, parse
+from extval.expressions.elapsed import days_in_unit, is_difference
 from extval.expressions.expression import levels_of, list_levels
 from extval.options.patients import OutcomeOptions
+from extval.options.times import DAYS_IN
 from extval.outcomes.base import Outcome
 from extval.outcomes.binary import Binary
 from extval.outcomes.continuous import Continuous
 from extval.outcomes.sample import Observed
+from extval.stats.ties import tied_times
 from extval.tables import Table, open_table
 
 # A column with no more values than this may be a coded event, so it is not taken as continuous unasked.
 MOST_CODES = 10
+# People count a month as 28 to 31 days.
+_SAME_UNIT = 0.1
 YES, NO = ("1", "true", "yes", "y", "t"), ("0", "false", "no", "n", "f")
 
 
@@ -43,7 +48,9 @@ def read_observed(table: Table, options: OutcomeOptions, outcome: Outcome) -> Ob
     """NaN where the outcome or its time is missing."""
     expression = parse(options.outcome, table)
     y = _causes(table, expression, options) if outcome.is_risk else floats(expression.numbers(table))
-    return Observed(y, None if options.time is None else read_amounts(table, options.time, "follow-up time"))
+    if options.time is None:
+        return Observed(y)
+    return Observed(y, read_times(table, options.time, "follow-up time", options))
 
 
 def floats(series: pl.Series) -> Floats:
@@ -65,13 +72,44 @@ def count_values(table: Table, text: str) -> int:
 def read_amounts(table: Table, text: str, meaning: str) -> Floats:
     """Numbers that cannot be negative."""
     expression = parse(text, table)
-    values = floats(expression.numbers(table))
-    negative = np.flatnonzero(values < 0)
+    return _not_negative(floats(expression.numbers(table)), table, expression, meaning)
+
+
+def read_times(table: Table, text: str, meaning: str, options: OutcomeOptions) -> Floats:
+    """Times on the clock of --time, in its unit. Those that differ only by floating-point error are equal."""
+    expression = parse(text, table)
+    times = floats(expression.numbers(table))
+    if options.time_unit is not None:
+        times /= _in_one(options.time_unit, table, expression)
+    return _not_negative(tied_times(times, options.horizon), table, expression, meaning)
+
+
+def _in_one(unit: str, table: Table, expression: Expression) -> float:
+    """How many of the expression's own units make one of --time-unit. Only time between dates has a known unit."""
+    kind_of = expression.compiler(table).kind
+    if is_difference(expression.tree, kind_of):
+        return DAYS_IN[unit]
+    days = days_in_unit(expression.tree, kind_of)
+    if days is not None and abs(days / DAYS_IN[unit] - 1) > _SAME_UNIT:
+        own = next((name for name, size in DAYS_IN.items() if abs(days / size - 1) <= _SAME_UNIT), None)
+        raise ExtvalError(
+            f"One date minus another is in days, so '{expression.text}' is in {own or f'units of {days:g} days'}, "
+            f"but --time-unit is {unit}. Give one date minus the other and nothing more, which is converted to {unit}"
+            + (f", or give --time-unit {own}, with --horizon in {own}." if own else ".")
+        )
+    return 1.0
+
+
+def _not_negative(values: Floats, table: Table, expression: Expression, meaning: str) -> Floats:
+    negative, text = np.flatnonzero(values < 0), expression.text
     if len(negative):
+        remedy = "declare the value with --missing-code if it means unknown"
+        if is_difference(expression.tree, expression.compiler(table).kind):
+            remedy = "count whole days, as in date(exit) - date(entry), if only one of the two has a time of day"
         raise ExtvalError(
             f"{table.locate(int(negative[0]), expression.column)}: the {meaning} '{text}' is {values[negative[0]]:g}, "
             f"and cannot be negative (rows like it: {len(negative):,}). Mend those rows, leave them out with --where, "
-            "or declare the value with --missing-code if it means unknown."
+            f"or {remedy}."
         )
     return values
 

@@ -39,6 +39,7 @@ class Rules:
     decimal: str | None = None
     date_order: str | None = None
     century_start: int | None = None
+    time_zone: str | None = None
     # From the file.
     spells_missing: bool = False
     habits: Habits = field(default_factory=Habits)

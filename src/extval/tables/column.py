@@ -8,6 +8,7 @@ import polars as pl
 
 from extval.expressions import Kind, fold
 from extval.tables.cells import FLAG_WORDS, MISSING, Reading, Rules, means_no_value, problem, trimmed
+from extval.tables.clocks import read_typed
 from extval.tables.dates import look_like_dates, read_dates
 from extval.tables.labels import Coded, as_text
 from extval.tables.numbers import finite, look_like_numbers, read_numbers
@@ -49,14 +50,14 @@ class Column:
         return "date" if self.dtype in (pl.Date, pl.Datetime) else self._kind_of_text()
 
     def reading(self, kind: Kind) -> Reading:
-        """The cells as numbers, flags or dates."""
+        """The cells as numbers, flags or timestamps."""
         if kind == "number" and self.dtype.is_numeric():
             return self._typed_numbers
         if isinstance(self.cells, pl.Series):
             if kind != "date" and self.dtype == pl.Boolean:
                 return Reading(self.cells.cast(pl.Float64) if kind == "number" else self.cells)
-            if kind == "date" and self.dtype in (pl.Date, pl.Datetime) and not self.rules.missing_codes:
-                return Reading(self.cells.dt.date())
+            if kind == "date" and self.dtype in (pl.Date, pl.Datetime):
+                return read_typed(self._without_coded_dates(self.cells), self.rules.time_zone)
         if kind == "flag" and self.dtype.is_numeric() and not self.value_labels:
             numbers = self._typed_numbers
             if numbers.problems is None and ((numbers.values == 0) | (numbers.values == 1)).all():
@@ -116,6 +117,11 @@ class Column:
         if not self.rules.missing_codes:
             return values
         return values.set(values.is_in(self._numeric_codes).fill_null(False), None)
+
+    def _without_coded_dates(self, cells: pl.Series) -> pl.Series:
+        if not self.rules.missing_codes:
+            return cells
+        return pl.select(pl.when(self._text.gather(self._coded.codes).is_not_null()).then(cells)).to_series()
 
     @cached_property
     def _typed_numbers(self) -> Reading:
@@ -177,13 +183,16 @@ class Column:
         cells = text.filter(~means_no_value(text))
         if not len(cells):
             return "label" if self.text().distinct.count() else None
+        dates = look_like_dates(cells.head(1000))
+        if dates.all() and not look_like_numbers(cells.head(1000)).any():
+            return "date"
         numbers = look_like_numbers(cells)
         if _mostly(numbers):
             return "label" if cells.str.contains(_A_CODE).any() else self._kind_of_numbers(self._text_numbers.values)
         # "Unknown" beside yes and no is a third level.
         if self._says_yes_or_no() and self._written_flags.count() == self.text().distinct.count():
             return "flag"
-        return "date" if _mostly(look_like_dates(cells.head(1000))) else "label"
+        return "date" if _mostly(dates) else "label"
 
 
 def _mostly(fits: pl.Series) -> bool:

@@ -2,14 +2,15 @@
 
 import polars as pl
 
+from extval.expressions.timestamps import DAY
 from extval.tables.cells import Reading, Rules, means_no_value, problem
+from extval.tables.clocks import TIME, read_clocks, read_typed, times_of_day
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
 _MONTH_NUMBERS = {name[:size]: number for number, name in enumerate(_MONTHS, start=1) for size in (3, 4, 9)}
-_TIME = r"(?:[t:]|,?\s+)[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?\s*(?:[ap]m|z|utc|gmt|[+-][0-9:]{2,5})?$"
 _YEAR = "(?<year>[0-9]{4}|[0-9]{2})"
 _DAY = "(?<day>[0-9]{1,2})"
 # In the forms that end with the year, the day and the month may be the other way round.
@@ -20,6 +21,7 @@ _FIXED_FORMS = (
     rf"^{_DAY}(?:st|nd|rd|th|\.)?[-/ ]?(?<month>[a-z]{{3,9}})[.,]?[-/ ]?{_YEAR}$",
     rf"^(?<month>[a-z]{{3,9}})\.?[-/ ]{_DAY}(?:st|nd|rd|th)?,?[-/ ]{_YEAR}$",
 )
+_PLAIN_TIMESTAMP = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]+)?$"
 _SHORT_YEAR_FIRST = rf"^(?<year>[0-9]{{2}})[-/.](?<month>[0-9]{{1,2}})[-/.]{_DAY}$"
 
 _NOT_A_DATE = (
@@ -37,9 +39,14 @@ _ORDER_WORDS = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
 
 def read_dates(text: pl.Series, rules: Rules) -> Reading:
-    """Read the trimmed, distinct cells of one column. The time of day is dropped."""
+    """Read the trimmed, distinct cells of one column as timestamps."""
     text = text.set(means_no_value(text), None)
-    cells = _parts(text, rules.date_order)
+    # Timestamps are nearly all distinct, so the form that programs write is worth a quick way.
+    if text.str.contains(_PLAIN_TIMESTAMP).all():
+        typed = text.str.replace("T", " ", literal=True).str.to_datetime("%F %T%.f", time_unit="us", strict=False)
+        if typed.count() == text.count():
+            return read_typed(typed, rules.time_zone)
+    cells = _parts(text, rules.date_order).hstack(times_of_day(text))
     shown = _orders_shown(cells)
     order = rules.date_order or (shown[0] if len(shown) == 1 else None if shown else rules.habits.date_order)
     cell, year, month, day, open_order = map(pl.col, ("cell", "year", "month", "day", "open_order"))
@@ -60,6 +67,8 @@ def read_dates(text: pl.Series, rules: Rules) -> Reading:
         .then(problem(cell, _SHORT_YEAR))
         .when(open_order & (day != month) & (pl.min_horizontal(day, month) <= 12) & (order not in ("dmy", "mdy")))
         .then(problem(cell, unsettled))
+        .when(pl.col("time").is_null())
+        .then(problem(cell, "has a time that no clock shows. Correct the cell."))
         .when(value.is_not_null())
         .then(None)
         .when(open_order & (rules.date_order is not None))
@@ -70,7 +79,10 @@ def read_dates(text: pl.Series, rules: Rules) -> Reading:
         .then(problem(cell, _A_NUMBER))
         .otherwise(problem(cell, _NOT_A_DATE))
     )
-    return Reading.of(*cells.lazy().select(value.alias("value"), problems.alias("problem")).collect())
+    clock = value.cast(pl.Int64) * DAY + pl.col("time")
+    clocks, offsets, bad = cells.lazy().select(clock.alias("clock"), "offset", problems.alias("problem")).collect()
+    stamps = read_clocks(clocks.set(bad.is_not_null(), None), offsets, rules.time_zone)
+    return Reading.of(stamps.values, bad.fill_null(stamps.problems_or_nulls()))
 
 
 def look_like_dates(text: pl.Series) -> pl.Series:
@@ -90,7 +102,7 @@ def usual_order(text: pl.Series) -> str | None:
 
 
 def _parts(text: pl.Series, order: str | None) -> pl.DataFrame:
-    date = text.str.to_lowercase().str.replace(_TIME, "")
+    date = text.str.to_lowercase().str.replace(TIME, "")
     forms = [*_FIXED_FORMS, *([_SHORT_YEAR_FIRST] if order == "ymd" else [])]
     fixed = pl.any_horizontal(date.str.contains(form) for form in forms)
     matches = [date.str.extract_groups(form).struct for form in (*forms, _YEAR_LAST)]

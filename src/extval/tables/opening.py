@@ -15,7 +15,7 @@ from extval.options.base import expanded
 from extval.options.reading import ReadOptions
 from extval.tables.sources.base import File, Source
 from extval.tables.sources.excel import open_sheet
-from extval.tables.sources.frames import Frame, PandasFrame, ParquetFile
+from extval.tables.sources.frames import Frame, JsonFile, PandasFrame, ParquetFile
 from extval.tables.sources.statistical import R_SUFFIXES, READERS, RFile, StatisticalFile
 from extval.tables.sources.text import TextFile
 from extval.tables.store import Part, Store
@@ -24,8 +24,9 @@ from extval.tables.table import Table
 MAX_FILES = 20_000
 _PACKED = (".gz", ".bz2", ".xz")
 _PARQUET = (".parquet", ".pq")
+_JSON_LINES = (".jsonl", ".ndjson")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_SUFFIXES = (".csv", ".tsv", ".txt", *_PARQUET, *_WORKBOOKS, *READERS, *R_SUFFIXES)
+_SUFFIXES = (".csv", ".tsv", ".txt", *_JSON_LINES, *_PARQUET, *_WORKBOOKS, *READERS, *R_SUFFIXES)
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -178,4 +179,6 @@ def _open_file(file: File, options: ReadOptions) -> Source:
         return ParquetFile(file)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return open_sheet(file, options)
+    if _suffix(file.path) in (*_JSON_LINES, ".json") or start.startswith((b'{"', b'[{"')):
+        return JsonFile(file)
     return TextFile(file, options)

@@ -153,6 +153,7 @@ class Part:
             decimal=self.options.decimal,
             date_order=self.options.date_order,
             century_start=self.options.century_start,
+            time_zone=self.options.time_zone,
             spells_missing=self.source.spells_missing,
             habits=self.source.habits,
         )

@@ -10,6 +10,7 @@ import polars as pl
 from extval.arrays import Flags, Ints
 from extval.errors import ExtvalError
 from extval.expressions import Kind, fold
+from extval.expressions.timestamps import days_of
 from extval.tables.cells import FLAG_WORDS, Reading, Rules
 from extval.tables.column import Column
 from extval.tables.labels import Coded, as_text, occurring, to_labels
@@ -72,6 +73,11 @@ class Table:
         return self._strictly(self.resolve(column), "flag")
 
     def dates(self, column: str) -> pl.Series:
+        """The local dates, without any time of day."""
+        return days_of(self.timestamps(column))
+
+    def timestamps(self, column: str) -> pl.Series:
+        """Dates with their times and zones, in the form that `expressions.timestamps` describes."""
         return self._strictly(self.resolve(column), "date")
 
     def labels(self, column: str) -> pl.Series:

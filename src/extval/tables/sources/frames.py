@@ -1,7 +1,9 @@
-"""Sources whose columns have types: polars and pandas frames, and Parquet files."""
+"""Sources whose columns have types: polars and pandas frames, and Parquet and JSON files."""
 
+import codecs
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
@@ -52,6 +54,20 @@ class PandasFrame(Source):
         return _digest_of_cells(self)
 
 
+class JsonFile(Frame):
+    """An object for each row: one on each line, or all in a list."""
+
+    def __init__(self, file: File) -> None:
+        with unreadable(file.name, "JSON lines, or a JSON list of rows"), file.unpacked() as stream:
+            content = stream.read().removeprefix(codecs.BOM_UTF8).lstrip()
+            read = pl.read_json if content.startswith(b"[") else pl.read_ndjson
+            super().__init__(read(content, infer_schema_length=None))
+        self.name, self._file = file.name, file
+
+    def digest(self) -> str:
+        return self._file.digest()
+
+
 class ParquetFile(Source):
     def __init__(self, file: File) -> None:
         self.name, self._file = file.name, file
@@ -84,8 +100,8 @@ class ParquetFile(Source):
 
 
 def from_pandas(column: Any) -> pl.Series:
-    if getattr(column.dtype, "tz", None) is not None:
-        column = column.dt.tz_localize(None)
+    if column.dtype.kind == "M" and getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None):
+        return _zoned(column)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufmM":
         values = column.to_numpy()
         if values.dtype.kind in "mM":
@@ -108,6 +124,16 @@ def from_pandas(column: Any) -> pl.Series:
         distinct = distinct.cast(pl.Enum(distinct.unique(maintain_order=True)))
     places = pl.Series(codes)
     return distinct.gather(places.set(places < 0, None))
+
+
+def _zoned(column: Any) -> pl.Series:
+    instants = pl.Series(values=column.dt.tz_convert("UTC").dt.tz_localize(None).to_numpy("M8[us]", na_value=None))
+    with suppress(pl.exceptions.PolarsError):
+        return instants.dt.replace_time_zone("UTC").dt.convert_time_zone(str(column.dt.tz))
+    # Polars knows only the zones that have names. Text can hold any offset.
+    return pl.Series(
+        values=column.map(str, na_action="ignore").to_numpy(object, na_value=None).tolist(), dtype=pl.String
+    )
 
 
 def _typed(values: list[Any]) -> pl.Series:
