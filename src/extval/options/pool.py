@@ -32,7 +32,9 @@ class _Studies(Options):
     cluster: Annotated[Text | None, Flag("The study's name.", "COL")] = None
     n: Annotated[Text | None, Flag("Its patients.", "COL")] = None
     events: Annotated[Text | None, Flag("Its observed events.", "COL")] = None
-    where: Annotated[Text | None, Flag("Keep only the rows where this holds.", "EXPR")] = None
+    where: Annotated[
+        tuple[Text, ...], Repeated, Flag("Keep only the rows where this holds. Repeat for more.", "EXPR")
+    ] = ()
     moderator: Annotated[
         tuple[Text, ...], Listed, Flag("A feature of the studies that may explain their differences.", "COL")
     ] = ()

@@ -30,6 +30,7 @@ class Table:
         self._rows: pl.Series | None = None
         self._own: dict[str, Column] = {}
         self._kept: dict[tuple[str, str], Any] = {}
+        self._is_origin = True
 
     def __repr__(self) -> str:
         return f"<Table {self.name}: {len(self.columns)} columns>"
@@ -118,19 +119,28 @@ class Table:
 
     @property
     def origin(self) -> "Table":
-        """The table as it was opened, with all its rows."""
-        return self if self._parent is None else self._parent.origin
+        """The table as it was opened or reshaped, with all its rows."""
+        return self if self._is_origin else self._above.origin
+
+    def as_origin(self) -> "Table":
+        """This view as a table in its own right, once counts or a long form have become one row for each patient."""
+        view = self._view()
+        view._is_origin = True
+        return view
 
     def origin_rows(self) -> Ints:
-        """Where each row is in `origin`."""
-        rows, view = np.arange(self.height), self
-        while view._parent is not None:
-            rows, view = rows if view._rows is None else view._rows.to_numpy()[rows], view._parent
-        return rows
+        """Where each row is among those of `parts`, before any reshaping."""
+        return self._rows_in(None)
 
     def left_out(self) -> "Table":
         """The rows of `origin` that this view lacks."""
-        return self.origin.take(np.bincount(self.origin_rows(), minlength=self.origin.height) == 0)
+        return self.origin.take(np.bincount(self._rows_in(self.origin), minlength=self.origin.height) == 0)
+
+    def _rows_in(self, top: "Table | None") -> Ints:
+        rows, view = np.arange(self.height), self
+        while view is not top and view._parent is not None:
+            rows, view = rows if view._rows is None else view._rows.to_numpy()[rows], view._parent
+        return rows
 
     @property
     def parts(self) -> Sequence[Part]:
@@ -182,6 +192,7 @@ class Table:
     def _view(self) -> "Table":
         view = copy.copy(self)
         view._parent, view._rows, view._own, view._kept = self, None, {}, {}
+        view._is_origin = False
         return view
 
     def _inherits(self, column: str) -> bool:

@@ -11,6 +11,7 @@ from extval.analyses.published.influence import leave_one_out
 from extval.analyses.published.moderators import regress_on_moderators
 from extval.analyses.published.reading import read_reports
 from extval.analyses.published.restoring import restore
+from extval.analyses.validation.flow import meeting
 from extval.arrays import Ints
 from extval.errors import ExtvalError
 from extval.expressions import parse
@@ -64,7 +65,7 @@ def pool_published(options: PoolOptions) -> Result:
         "cluster": cluster,
         "cluster_words": ["study", "studies"],
         "pooling": "two-stage",
-        "published": {"rows": whole.height, "studies": table.height, "where": options.where},
+        "published": {"rows": whole.height, "studies": table.height, "where": _in_words(options.where)},
         "data": {"name": whole.name, "hash": whole.digest()},
         "notes": notes if repeated else [],
     }
@@ -73,8 +74,12 @@ def pool_published(options: PoolOptions) -> Result:
     return Result(tables, info, {"command": "pool", **options.as_study()})
 
 
-def _selected(table: Table, where: str | None) -> Ints:
-    kept = parse(where, table).flags(table).arg_true().to_numpy() if where else np.arange(table.height)
+def _in_words(rules: tuple[str, ...]) -> str | None:
+    return " and ".join(rule if len(rules) == 1 else f"({rule})" for rule in rules) or None
+
+
+def _selected(table: Table, rules: tuple[str, ...]) -> Ints:
+    kept, where = np.flatnonzero(meeting(table, rules)), _in_words(rules)
     if not len(kept):
         raise ExtvalError(f"No row of {table.name} meets --where '{where}'." if where else f"{table.name} has no rows.")
     return kept
