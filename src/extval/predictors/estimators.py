@@ -11,6 +11,7 @@ import polars as pl
 from extval.arrays import Floats
 from extval.errors import ExtvalError
 from extval.expressions import Expression, Kind, parse
+from extval.options.prediction import PredictionOptions
 from extval.predictors.base import Input, Prediction, Predictor
 from extval.predictors.binding import find_source
 from extval.predictors.description import Gives, describe
@@ -212,3 +213,20 @@ def _event_class(name: str, estimator: Any, event: Sequence[str]) -> int:
         f"{name} has the classes {', '.join(classes[:10])}, and it is not clear which is the event. Name it with "
         "event=, or pass a function that picks its column from predict_proba."
     )
+
+
+def bind_estimator(
+    name: str,
+    source: Any,
+    gives: Gives | None,
+    options: PredictionOptions,
+    table: Table,
+    matching: Matching,
+    setting: Setting,
+) -> Predictor:
+    gives = gives or evidently_gives(source) or ("prediction" if setting.outcome_kind == "continuous" else "risk")
+    event, data = getattr(options, "event", None) or (), getattr(options, "data", None)
+    data = data[0] if isinstance(data, tuple) and data else data
+    as_polars = type(data).__module__.startswith("polars")
+    events = [str(value) for value in (event if isinstance(event, tuple) else [event])]
+    return EstimatorPredictor(name, source, gives, table, matching, setting, options.features, events, as_polars)

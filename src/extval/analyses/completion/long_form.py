@@ -94,7 +94,7 @@ def one_row_each(
     if found is None:
         return table
     _check(found, settings)
-    design = (options.where, options.cluster, options.parent_cluster, options.weights, options.id)
+    design = (*options.where, options.cluster, options.parent_cluster, options.weights, options.id)
     texts = [text for text in (*design, options.prediction_time, *also) if text]
     columns = [column for predictor in predictors for column in predictor.uses]
     columns += [column for text in texts for column in parse(text, table).uses]
