@@ -5,6 +5,7 @@ from functools import cache
 import polars as pl
 
 import extval
+from extval.analyses.verdicts import with_verdicts
 from extval.results.result import Result
 from extval.simulate.cohort import Truth, simulate_cohort
 
@@ -64,6 +65,5 @@ def written(whole, pooled=None, *, decisions=(), n=2000, events=400, k=20, sound
             [{**keys, "by": "all", **dict(zip(columns, row, strict=True))} for row in decisions]
         )
     outcome = {"type": kind, "label": "y", "is_risk": kind != "continuous"}
-    return Result(
-        tables, {"kind": "validate", "level": 0.95, "outcome": outcome, "cluster": "site" if pooled else None, **info}
-    )
+    record = {"kind": "validate", "level": 0.95, "outcome": outcome, "cluster": "site" if pooled else None, **info}
+    return with_verdicts(Result(tables, record))

@@ -4,6 +4,7 @@ from typing import Any
 
 from extval.analyses.published import pool_published
 from extval.analyses.sites import are_summaries, pool_sites
+from extval.analyses.verdicts import with_verdicts
 from extval.api.result import ReportedResult, deliver
 from extval.atomic import check_replaceable
 from extval.options.pool import PoolOptions
@@ -17,4 +18,5 @@ def pool(data: Any, **options: Any) -> ReportedResult:
     parsed = PoolOptions.parse({"data": data, **options})
     if parsed.out:
         check_replaceable(parsed.out)
-    return deliver((pool_sites if are_summaries(parsed) else pool_published)(parsed), parsed.out, parsed)
+    result = (pool_sites if are_summaries(parsed) else pool_published)(parsed)
+    return deliver(with_verdicts(result), parsed.out, parsed)

@@ -29,3 +29,20 @@ class RunOptions(Options):
 
     seed: Annotated[int, Field(ge=0), Flag("Seed of every random step.", "N")] = 1
     scheduler: Annotated[str | None, Flag("Send whole tasks to the Dask scheduler at this address.", "ADDRESS")] = None
+
+
+DEFAULT_MARGIN = 0.1
+
+
+class VerdictOptions(Options):
+    """Verdicts."""
+
+    margin: Annotated[
+        float,
+        Field(gt=0, lt=1),
+        Flag(
+            "How far from 1 O/E and the slope may lie and still be called close. For the mean error of a continuous "
+            "outcome, this many SDs of the outcome.",
+            "M",
+        ),
+    ] = DEFAULT_MARGIN

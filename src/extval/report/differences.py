@@ -5,8 +5,10 @@ from extval.report.view import Row
 
 
 def digits_for(row: Row | None, least: int = 3) -> int:
-    """Enough decimals to show the SE."""
-    return max(least, min(6, wording.digits_for(row["se"], 1))) if row and row["se"] else least
+    """Enough decimals to show the SE, which is about a quarter of the interval."""
+    if row is None or row["lower"] is None or row["upper"] is None or row["upper"] - row["lower"] < 1e-12:
+        return least
+    return max(least, min(6, wording.digits_for((row["upper"] - row["lower"]) / 4, 1)))
 
 
 def side(row: Row | None) -> int:

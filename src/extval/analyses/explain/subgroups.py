@@ -10,11 +10,11 @@ from extval.analyses.explain.across import Across, scarcer
 from extval.analyses.explain.rows import TARGET, Row, headline_rows, interval, p_values, parts, tabled
 from extval.analyses.validation.patients import MISSING_LEVEL
 from extval.arrays import Floats
-from extval.results.catalogue import MEASURES
+from extval.results.catalogue.verdicts import HANDFUL, LEVEL, TOO_HIGH, TOO_LOW
 from extval.results.declarations import normal_quantile
 from extval.results.result import MAIN, Result, Tables, conform, matching, stack
 
-GAP_MEASURES = ["c", "r2", "oe", "oe_adjusted", "intercept", "slope"]
+GAP_MEASURES = ["c", "r2", "oe", "oe_adjusted", "intercept", "slope", "slope_horizon"]
 GAP_CURVES = ["sensitivity", "specificity", "net_benefit", "net_benefit_std"]
 _NUMBER = r"-?\d+(\.\d+)?(e[-+]?\d+)?"
 _BAND = re.compile(rf"(<|>=|{_NUMBER} to <){_NUMBER}")
@@ -59,6 +59,10 @@ def _whole_gaps(tables: Tables, levels: pl.DataFrame, name: str, reference: str,
     se = (pl.col("se") ** 2 + pl.col("se_right") ** 2).sqrt()
     # A level with no events, or with nothing but, shows no variation: that is no ground for a narrow interval.
     se = pl.when(pl.col("se") > 0, pl.col("se_right") > 0).then(se)
+    # Nor does a handful of events show how much its figures vary.
+    scarce = pl.min_horizontal("n", "events", pl.col("n") - pl.col("events")) < HANDFUL
+    few = levels.filter(scarce)["group"].unique().to_list()
+    se = pl.when(~pl.col("group").is_in(few) & (reference not in few)).then(se)
     return (
         rows.filter(pl.col("group") != reference)
         .join(rows.filter(group=reference), keys, nulls_equal=True, maintain_order="left")
@@ -149,38 +153,11 @@ def judged(result: Result, names: Sequence[str], cluster: str | None, is_risk: b
             rows = result.tables[name]
             rows = rows.with_columns(p=pl.Series(p_values(rows, level), nan_to_null=True))
             tables[name] = rows.with_columns(clear=pl.col("p") * pl.col("p").count().over(*TARGET, *family) < 1 - level)
-    levels = result.estimates.filter(
-        pl.col("analysis") == MAIN,
-        pl.col("by").is_in([name for name in names if name != cluster]),
-        pl.col("measure").is_in(mean_measures(is_risk)),
-    )
+    subgroups = [name for name in names if name != cluster]
+    levels = matching(result.table("verdicts"), analysis=MAIN, topic=LEVEL).filter(pl.col("by").is_in(subgroups))
     if levels.height:
-        tables["subgroup_verdicts"] = _verdicts(_preferring_pooled(levels, result.pooled, cluster), is_risk, level)
+        side = pl.col("verdict").replace_strict({TOO_HIGH: "too high", TOO_LOW: "too low"}, default=None)
+        tables["subgroup_verdicts"] = levels.select(
+            *TARGET, "by", "group", "measure", "estimate", "lower", "upper", verdict=side
+        )
     return tables
-
-
-def _preferring_pooled(levels: pl.DataFrame, pooled: pl.DataFrame, cluster: str | None) -> pl.DataFrame:
-    values = ["estimate", "se", "lower", "upper"]
-    keys = ["model", "analysis", "horizon", "measure"]
-    usable = matching(pooled, by=cluster).filter(pl.col("sound"), pl.col("k") > 1, pl.col("estimate").is_not_null())
-    joined = levels.with_columns(
-        outer=pl.concat_str("within", "by", separator=", ", ignore_nulls=True),
-        outer_group=pl.concat_str("within_group", "group", separator=", ", ignore_nulls=True),
-    ).join(
-        usable.select(*keys, *values, outer="within", outer_group="within_group", across="by"),
-        [*keys, "outer", "outer_group"],
-        "left",
-        nulls_equal=True,
-        maintain_order="left",
-    )
-    chosen = (pl.when(pl.col("across").is_null()).then(name).otherwise(f"{name}_right").alias(name) for name in values)
-    return joined.select(*TARGET, "by", "group", "measure", "across", *chosen)
-
-
-def _verdicts(rows: pl.DataFrame, is_risk: bool, level: float) -> pl.DataFrame:
-    measure = MEASURES[mean_measures(is_risk)[0]]
-    ideal = measure.ideal or 0.0
-    clear = pl.col("p") * pl.col("p").count().over(*TARGET, "by", "measure") < 1 - level
-    side = pl.when(pl.col("estimate") > ideal).then(pl.lit("too low")).otherwise(pl.lit("too high"))
-    p = pl.Series(p_values(rows, level, ideal, measure.scale), nan_to_null=True)
-    return rows.with_columns(p=p).with_columns(verdict=pl.when(clear).then(side))

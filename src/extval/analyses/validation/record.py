@@ -8,7 +8,7 @@ import polars as pl
 
 from extval.analyses.validation.limits import with_possible_limits
 from extval.analyses.validation.patients import Patients
-from extval.analyses.validation.verdicts import with_verdicts
+from extval.analyses.verdicts import with_decision_verdicts, with_verdicts
 from extval.options.patients import DesignOptions, PatientOptions
 from extval.results.result import ALL, MAIN, Result, Tables, keyed, matching
 
@@ -16,14 +16,14 @@ from extval.results.result import ALL, MAIN, Result, Tables, keyed, matching
 def finished(kind: str, tables: Tables, patients: Patients, options: PatientOptions, info: dict[str, Any]) -> Result:
     """`info` adds to what every such result records. Rows with no `analysis` become the main one."""
     outcome, study = patients.outcomes[0], options.as_study()
-    tables = with_verdicts(_with_reasons(keyed(tables, analysis=MAIN)))
+    tables = with_decision_verdicts(_with_reasons(keyed(tables, analysis=MAIN)))
     tables["estimates"] = with_possible_limits(tables["estimates"], outcome.is_risk)
     whole = matching(tables["estimates"], analysis=MAIN, within=None, by=ALL)
     with_risk = set(matching(whole, measure="predicted")["model"])
     record = {
         "kind": kind,
         "simulated": False,
-        **{name: study.get(name) for name in ("level", "min_group", "seed")},
+        **{name: study.get(name) for name in ("level", "margin", "min_group", "seed")},
         "outcome": {
             "type": outcome.kind,
             "label": options.outcome + (f" = {', '.join(options.event)}" if options.event else ""),
@@ -44,7 +44,7 @@ def finished(kind: str, tables: Tables, patients: Patients, options: PatientOpti
         **info,
         "design": {**{name: getattr(options, name) for name in DesignOptions.model_fields}, **info.get("design", {})},
     }
-    return Result(tables, record, {"command": kind, **study})
+    return with_verdicts(Result(tables, record, {"command": kind, **study}))
 
 
 def _with_reasons(tables: Tables) -> Tables:

@@ -11,16 +11,20 @@ from extval.report.charts import GREY, INK, WIDE, Axis, Band, Mark, Panel, Point
 from extval.report.charts.axes import floats
 from extval.report.charts.forest import MOST_NAMED, MOST_RANKED, fitted_axis
 from extval.report.charts.marks import Colour
-from extval.report.findings import Basis, mean_measure
-from extval.report.plots.clusters import REFERENCES
+from extval.report.findings import Verdict
 from extval.report.view import Row, Target, View, label
+from extval.results.catalogue import MEASURES
+from extval.results.catalogue import verdicts as v
 from extval.results.catalogue.crossval import APPARENT, CORRECTED
 
 COLOURS: dict[str, Colour] = {"below": 1, "across": GREY, "above": 0}
 POOLED = 2
-SEPARATION = {"below": "Worse", "across": "As expected", "above": "Better"}
-MEAN = {"below": "Predicts high", "across": "No clear bias", "above": "Predicts low"}
-SLOPE = {"below": "Too extreme", "across": "No clear fault", "above": "Too timid"}
+SEPARATION = {"below": "Worse", "across": "Not clearly different", "above": "Better"}
+SIDES = {v.TOO_HIGH: "below", v.TOO_EXTREME: "below", v.TOO_LOW: "above", v.TOO_MODEST: "above"}
+CALIBRATION = {
+    v.LEVEL: {"below": "Too high", "across": "Close or uncertain", "above": "Too low"},
+    v.SPREAD: {"below": "Too extreme", "across": "Close or uncertain", "above": "Too modest"},
+}
 
 
 @dataclass(frozen=True)
@@ -39,30 +43,39 @@ class Reading:
 
 def readings_for(target: Target) -> list[Reading]:
     view, main = target.view, "c" if target.view.is_risk else "r2"
-    found = [_reading(target, mean_measure(target), MEAN), _reading(target, "slope", SLOPE)]
+    found = [reading for topic in CALIBRATION if (reading := _calibration(target, topic))]
     for analysis, name in ((CORRECTED, "corrected for optimism"), (APPARENT, "apparent")):
         if (value := replace(target, analysis=analysis).whole.get(main, {}).get("estimate")) is not None:
             against = f"{wording.number(value, view.style(main)[0])} ({name})"
-            found.insert(0, _reading(target, main, SEPARATION, value, against))
+            found.insert(0, _separation(target, main, value, against))
             break
     return [reading for reading in found if reading.rows.height]
 
 
-def _reading(
-    target: Target, measure: str, words: dict[str, str], reference: float | None = None, against: str | None = None
-) -> Reading:
-    reference = REFERENCES[measure] if reference is None else reference
-    side = pl.when(pl.col("lower") > reference).then(pl.lit("above"))
-    rows = (
-        target.rows("estimates", by=target.view.cluster, measure=measure)
-        .drop_nulls(["estimate", "lower", "upper"])
-        .with_columns(side=side.when(pl.col("upper") < reference).then(pl.lit("below")).otherwise(pl.lit("across")))
-        .sort("estimate", maintain_order=True)
+def _calibration(target: Target, topic: str) -> Reading | None:
+    rows = _with_intervals(target.rows("verdicts", by=target.view.cluster, topic=topic))
+    if rows.is_empty():
+        return None
+    rows = rows.with_columns(side=pl.col("verdict").replace_strict(SIDES, default="across"))
+    measure, typical = rows["measure"][0], Verdict.of(target, v.TYPICAL[topic], target.view.cluster)
+    pooled, word = (typical.row, typical.word.capitalize()) if typical and not typical.row["note"] else (None, None)
+    ideal = MEASURES[measure].ideal or 0
+    return Reading(measure, ideal, f"{ideal:g}", CALIBRATION[topic], rows, pooled, word)
+
+
+def _separation(target: Target, measure: str, reference: float, against: str) -> Reading:
+    above = pl.when(pl.col("lower") > reference).then(pl.lit("above"))
+    side = above.when(pl.col("upper") < reference).then(pl.lit("below")).otherwise(pl.lit("across"))
+    rows = _with_intervals(target.rows("estimates", by=target.view.cluster, measure=measure)).with_columns(side=side)
+    within = _with_intervals(target.rows("verdicts", by=target.view.cluster, topic=v.WITHIN_CLUSTERS, note=None))
+    pooled = next(within.with_columns(side=side).iter_rows(named=True), None)
+    return Reading(
+        measure, reference, against, SEPARATION, rows, pooled, SEPARATION[pooled["side"]] if pooled else None
     )
-    basis = Basis.of(target, measure)
-    pooled = basis if basis and basis.pooled else None
-    word = words.get(pooled.side(reference) or "") if pooled else None
-    return Reading(measure, reference, against or f"{reference:g}", words, rows, pooled.row if pooled else None, word)
+
+
+def _with_intervals(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.drop_nulls(["estimate", "lower", "upper"]).sort("estimate", maintain_order=True)
 
 
 def verdict_panel(view: View, reading: Reading) -> Panel:

@@ -20,13 +20,15 @@ from extval.report.blocks import (
     Table,
 )
 from extval.report.charts import Axis, Entry, Figure, Heat, Panel, forest
-from extval.report.differences import digits_for, side, stated
-from extval.report.findings import SHORT_NAMES, mean_measure, threshold_text
+from extval.report.differences import digits_for
+from extval.report.findings import SHORT_NAMES, Verdict, mean_measure, spread_measure, threshold_text
+from extval.report.findings.comparisons import comparison, ranking
 from extval.report.plots import decision_panel, roc_panel
 from extval.report.plots.curves import SMOOTH, curve
 from extval.report.plots.subgroups import overlaid_calibration
 from extval.report.splits import with_splits
 from extval.report.view import Row, Target, View, label
+from extval.results.catalogue.verdicts import COMPARISON, FEWEST_CLUSTERS
 from extval.results.result import ALL
 
 ORDER = 66
@@ -50,28 +52,14 @@ def _pooled(target: Target, table: str, **keys: str | float) -> Row | None:
     return row if row and row["estimate"] is not None else None
 
 
-def _basis(target: Target, table: str, **keys: str | float) -> Row | None:
-    """The row that a sentence rests on."""
-    row = _pooled(target, table, **keys) or target.row(table, by=ALL, **keys)
-    return row if row and row["estimate"] is not None and row["lower"] is not None else None
-
-
-def _ranking(target: Target, first: str) -> str | None:
-    view, main = target.view, "c" if target.view.is_risk else "r2"
-    row = _basis(target, "comparisons", measure=main)
-    if row is None:
-        return None
-    verb = "discriminates" if view.is_risk else "predicts"
-    how = (f"and {first} do not clearly differ", f"{verb} better than {first}", f"{verb} worse than {first}")[side(row)]
-    at = f" at {view.time(target.horizon)}" if target.horizon and len(view.by_horizon) > 1 else ""
-    where = "" if not view.cluster else " in the whole data" if row["by"] == ALL else f" within {view.units}"
-    return f"{target.model} {how}{at}: {SHORT_NAMES[main]} differs by {stated(row)}{where}."
-
-
 def opening(view: View) -> Iterator[Block]:
-    told = [text for target, first in _compared(view.targets) if (text := _ranking(target, first))]
-    if told:
-        yield Paragraph(" ".join(told[:3]), "Comparison")
+    for targets in view.by_horizon:
+        compared = [target for target in targets if Verdict.of(target, COMPARISON)]
+        if view.kind == "update" or not compared:
+            continue
+        if len(compared) > 1 and (order := ranking(targets)):
+            yield Paragraph(order, "Comparison")
+        yield from (Paragraph(" ".join(comparison(target)), "Comparison") for target in compared)
 
 
 def section(view: View) -> Section | None:
@@ -92,7 +80,7 @@ def section(view: View) -> Section | None:
 
 def _blocks(target: Target, first: str) -> Iterator[Block]:
     view = target.view
-    yield Paragraph(" ".join(_reading(target, first)))
+    yield Paragraph(" ".join(_reading(target)))
     yield _table(target, first)
     main = ["c", "brier"] if view.is_risk else ["r2", "rmse"]
     caption = f"{target.model} minus {first}, with {view.ci}s."
@@ -104,29 +92,18 @@ def _blocks(target: Target, first: str) -> Iterator[Block]:
     yield from _reclassification(target, first)
 
 
-def _reading(target: Target, first: str) -> Iterator[str]:
-    view = target.view
-    yield _ranking(target, first) or "Their discrimination cannot be compared."
-    main = _pooled(target, "comparisons", measure="c" if view.is_risk else "r2")
-    if main and main["pi_lower"] is not None:
-        span = wording.span(main["pi_lower"], main["pi_upper"], digits_for(main))
-        yield f"In a new {view.unit}, expect a difference of {span}."
-    measure, name = ("brier", "Brier score") if view.is_risk else ("rmse", "root mean squared error")
-    if row := _basis(target, "comparisons", measure=measure):
-        yield f"Its {name} is {('not clearly different', 'worse', 'better')[side(row)]}: {stated(row)}."
-    sides: dict[int, list[str]] = {}
-    for threshold in target.rows("benefit_comparisons", by=ALL)["threshold"]:
-        if row := _basis(target, "benefit_comparisons", threshold=threshold):
-            sides.setdefault(side(row), []).append(threshold_text(threshold))
-    words = {1: "higher", -1: "lower", 0: "not clearly different"}
-    if sides:
-        told = [f"{word} at {wording.listing(sides[sign])}" for sign, word in words.items() if sign in sides]
-        yield f"By risk threshold, its net benefit is {'; '.join(told)}."
+def _reading(target: Target) -> Iterator[str]:
+    view, measure = target.view, "c" if target.view.is_risk else "r2"
+    yield " ".join(comparison(target)) or "They cannot be compared."
+    pooled = _pooled(target, "comparisons", measure=measure)
+    if pooled and pooled["pi_lower"] is not None and pooled["k"] >= FEWEST_CLUSTERS:
+        span = wording.span(pooled["pi_lower"], pooled["pi_upper"], digits_for(pooled))
+        yield f"In a new {view.unit}, expect {SHORT_NAMES[measure]} to differ by {span}."
 
 
 def _table(target: Target, first: str) -> Table:
     view = target.view
-    wanted = ["c", "c_uno", "auc", "d", "r2", "rmse", "mae", mean_measure(target), "slope", "brier"]
+    wanted = ["c", "c_uno", "auc", "d", "r2", "rmse", "mae", mean_measure(target), spread_measure(target), "brier"]
     lines: list[tuple[str, str, dict[str, str | float]]] = [
         (label(name), "comparisons", {"measure": name}) for name in wanted
     ]

@@ -166,9 +166,9 @@ def _single_studies(target: Target) -> Iterator[Block]:
     columns = [
         "Measure",
         "Judged against",
-        "Interval below",
-        "Interval includes it",
-        "Interval above",
+        "Clearly below",
+        "Neither",
+        "Clearly above",
         "Pooled verdict",
     ]
     note = f"{view.units.capitalize()} that are too small to show, or to give an interval, are not counted."

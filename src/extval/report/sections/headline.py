@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from extval.report.blocks import Cell, Table
-from extval.report.findings import Basis, mean_measure
+from extval.report.findings import Verdict, judged_measures
+from extval.report.findings.table import verdict_cell
 from extval.report.view import Target, View, label
+from extval.results.catalogue.verdicts import LEVEL, NEW_CLUSTER, OWN, SPREAD
 
 ORDER = 89
 
@@ -16,12 +18,15 @@ def opening(view: View) -> Iterator[Table]:
 
 def _by_measure(target: Target) -> Table:
     view = target.view
-    measures = [mean_measure(target) if measure == "oe" else measure for measure in view.key_measures]
-    bases = {measure: Basis.of(target, measure) for measure in measures}
-    pooled = {measure: basis.row for measure, basis in bases.items() if basis and basis.pooled}
+    judged = {found.measure: found for found in Verdict.each(target, [LEVEL, SPREAD])}
+    predicted = Verdict.each(target, list(NEW_CLUSTER.values()), view.cluster)
+    general = {found.measure for found in predicted if not found.row["note"]}
     rows: list[list[Cell]] = []
-    for measure in measures:
-        across = [view.cell(measure, pooled.get(measure), prediction) for prediction in (False, True) if pooled]
-        rows.append([label(measure), view.cell(measure, target.whole.get(measure)), *across])
-    columns = ["Measure", f"Whole data ({view.ci})", *([f"Pooled ({view.ci})", f"A new {view.unit}"] if pooled else [])]
-    return Table("headline", "Main results.", columns, rows)
+    for measure in judged_measures(target):
+        found, pooled = judged.get(measure), target.pooled[measure] if measure in general else None
+        is_own = found is not None and found.row["basis"] == OWN
+        whole = verdict_cell(found) if is_own else view.cell(measure, target.whole.get(measure))
+        across = [view.cell(measure, pooled, prediction) for prediction in (False, True)]
+        rows.append([label(measure), whole, found.word if found and is_own else None, *across])
+    columns = ["Measure", f"These patients ({view.ci})", "Verdict", f"Pooled ({view.ci})", f"A new {view.unit}"]
+    return Table("headline", "Main results.", columns, rows).without_empty_columns()

@@ -6,8 +6,10 @@ from typing import Any
 from extval.report import wording
 from extval.report.blocks import Block, Bullets, Cell, Details, Heading, Link, Method, Note, Paragraph, Section, Table
 from extval.report.view import View
+from extval.results.catalogue.verdicts import HARMFUL, MISCALIBRATED
 
 ORDER = 25
+MOST_DEPARTURES = 4
 
 Model = Mapping[str, Any]
 
@@ -49,6 +51,10 @@ def _limits(view: View, model: Model) -> Iterator[str]:
     yield from model["cautions"]
 
 
+def _has_a_fault(view: View) -> bool:
+    return not view.rows("verdicts", analysis="main", by="all", verdict=[*MISCALIBRATED, HARMFUL]).is_empty()
+
+
 def opening(view: View) -> Iterator[Block | None]:
     models = _models(view)
     for model in models:
@@ -56,6 +62,13 @@ def opening(view: View) -> Iterator[Block | None]:
             yield Note(f"{model['name']}: {' '.join(limits)}", "warning")
     stated = [model for model in models if "outcome" in model]
     departures = _departures(models)
+    if departures and _has_a_fault(view):
+        listed = " ".join(departures[:MOST_DEPARTURES])
+        more = " The report lists the rest." if departures[MOST_DEPARTURES:] else ""
+        yield Note(
+            f"The data depart from the model's definitions, which could explain its faults here. {listed}{more}",
+            "warning",
+        )
     if stated or departures:
         outcomes = list(dict.fromkeys(_ended(_model_outcome(model)) for model in stated))
         sentences = [f"The model's outcome: {outcomes[0]}"] if len(outcomes) == 1 else []

@@ -5,16 +5,13 @@ from collections.abc import Iterator
 from extval.report import references, wording
 from extval.report.blocks import Block, Column, Details, Estimate, Method, Note, Paragraph, Section, Table
 from extval.report.charts import Axis, Entry, Figure, Panel, forest
-from extval.report.findings import ENOUGH_CLUSTERS, SHORT_NAMES
+from extval.report.findings import ENOUGH_CLUSTERS, SHORT_NAMES, Verdict
+from extval.report.findings.clusters import each_cluster
+from extval.report.findings.verdict import calibration_sentence
 from extval.report.view import Row, Target, View, label
+from extval.results.catalogue import verdicts as v
 
 ORDER = 62
-
-_READINGS = {
-    "oe": (1, "On average the model predicts too low.", "On average the model predicts too high."),
-    "intercept": (0, "On average the model predicts too low.", "On average the model predicts too high."),
-    "slope": (1, "Its predictions vary too little.", "Its predictions are too extreme."),
-}
 
 
 def opening(view: View) -> Iterator[Block]:
@@ -25,7 +22,9 @@ def opening(view: View) -> Iterator[Block]:
     yield Paragraph(f"{wording.plural(published['studies'], 'study', 'studies')}{chosen}.", "Data")
     for measure, row in target.pooled.items():
         lead = SHORT_NAMES.get(measure, measure) if measure in ("c", "oe") else measure.capitalize()
-        yield Paragraph(" ".join(_finding(view, row, published["studies"])), lead)
+        yield Paragraph(" ".join(_finding(target, row, published["studies"])), lead)
+    if published["studies"] < v.FEWEST_CLUSTERS and (each := " ".join(each_cluster(target))):
+        yield Paragraph(each, "Each study")
     if unsound := [label(measure) for measure, row in target.pooled.items() if row["sound"] is None]:
         yield Note(
             f"Some studies are small, and pooling published figures can then be biased ({wording.listing(unsound)}). "
@@ -33,17 +32,20 @@ def opening(view: View) -> Iterator[Block]:
         )
 
 
-def _finding(view: View, row: Row, studies: int) -> Iterator[str]:
-    digits, k = view.style(row["measure"])[0], row["k"]
-    estimate = wording.interval(row["estimate"], row["lower"], row["upper"], digits, view.ci)
+def _finding(target: Target, row: Row, studies: int) -> Iterator[str]:
+    view, measure, k = target.view, row["measure"], row["k"]
+    estimate = wording.interval(row["estimate"], row["lower"], row["upper"], view.style(measure)[0], view.ci)
     left = f"; {studies - k:,} gave too little to pool" if k < studies else ""
     yield f"{estimate}, from {wording.plural(k, 'study', 'studies')}{left}."
-    if row["measure"] in _READINGS and row["lower"] is not None:
-        ideal, above, below = _READINGS[row["measure"]]
-        if not row["lower"] <= ideal <= row["upper"]:
-            yield above if row["lower"] > ideal else below
-    if row["pi_lower"] is not None:
-        span = wording.span(row["pi_lower"], row["pi_upper"], digits)
+    for found in Verdict.each(target, [v.LEVEL, v.SPREAD]):
+        if found.measure == measure:
+            if found.row["basis"] == v.COMMON_EFFECT and k > 1:
+                yield "What follows is for these studies' own patients, taken together."
+            yield calibration_sentence(found, found.row["topic"])
+    if k < v.FEWEST_CLUSTERS:
+        yield "Too few studies were seen to generalise."
+    elif row["pi_lower"] is not None:
+        span = wording.span(row["pi_lower"], row["pi_upper"], view.style(measure)[0])
         yield f"In a new study like these, expect {span} ({view.level} prediction interval)."
         if k < ENOUGH_CLUSTERS:
             yield "With so few studies, how much they vary is poorly known."

@@ -1,6 +1,5 @@
 """Performance in each level of a subgroup, the gaps between levels, and any trend across them."""
 
-import re
 from collections.abc import Iterator
 
 import polars as pl
@@ -21,62 +20,35 @@ from extval.report.blocks import (
 )
 from extval.report.charts import Figure
 from extval.report.differences import stated
-from extval.report.findings import SHORT_NAMES, mean_measure, threshold_text
+from extval.report.findings import SHORT_NAMES, Verdict, mean_measure, spread_measure, threshold_text
+from extval.report.findings.subgroups import spoken, subgroup_findings, subgroup_names
+from extval.report.findings.table import verdict_cell
 from extval.report.plots.subgroups import level_calibration, level_curves, level_forest, observed_panel
 from extval.report.splits import with_splits, within_level
-from extval.report.view import Row, Target, View, label, select
+from extval.report.view import Row, Target, View, label
 from extval.results.catalogue import CURVES, MEASURES
+from extval.results.catalogue.verdicts import FEWEST_CLUSTERS, LEVEL, SPREAD
 
 ORDER = 61
-FEW_EVENTS = 100
 AT_THRESHOLDS = ("sensitivity", "specificity", "net_benefit")
 
 
-def _names(target: Target) -> list[str]:
-    view = target.view
-    names = [name for name in view.info.get("subgroups") or () if name != view.cluster]
-    return [name for name in names if target.rows("estimates", by=name).height]
-
-
 def _measures(target: Target) -> list[str]:
-    return ["c" if target.view.is_risk else "r2", mean_measure(target), "slope"]
+    return ["c" if target.view.is_risk else "r2", mean_measure(target), spread_measure(target)]
 
 
 def opening(view: View) -> Iterator[Block]:
-    targets = [target for target in view.targets if target.rows("subgroup_verdicts").height]
-    told = []
-    for target in targets:
-        names = _names(target)
-        found = [text for name in names if (text := _wrong(target, name, most=3))]
-        uneven = [_spoken(name) for name in names if _gaps(target, name, mean_measure(target))["clear"].any()]
-        text = f"{_subject(target)} predicts {'; '.join(found[:2])}{'; and more' * (len(found) > 2)}. " if found else ""
-        text += f"Calibration differs by {wording.listing(uneven, 3)}." if uneven else ""
-        told.append(target.caption(" ".join(_with_unjudged(target, names, text.strip()))))
-    if told:
-        yield Paragraph(" ".join([*told[:2], *(["See the section for the rest."] if told[2:] else [])]), "Subgroups")
-
-
-def _with_unjudged(target: Target, names: list[str], findings: str) -> Iterator[str]:
-    """A level with no events has no interval for O/E, however many were expected, so it must not pass as sound."""
-    rows = target.rows("subgroup_verdicts", measure=mean_measure(target)).filter(pl.col("by").is_in(names))
-    unjudged = [
-        f"where {_spoken(by)} is {group}" + " (no events)" * (target.view.is_risk and estimate == 0)
-        for by, group, estimate in rows.filter(pl.col("p").is_null()).select("by", "group", "estimate").iter_rows()
-    ]
-    if findings:
-        yield findings
-    if unjudged:
-        yield f"Calibration cannot be judged {wording.listing(unjudged, 3, 'or')}."
-    if not findings and rows["p"].count():
-        yield f"No {'other ' * bool(unjudged)}level is clearly miscalibrated on average."
+    for target in view.targets if view.kind != "update" else ():
+        if text := " ".join(subgroup_findings(target, subgroup_names(target), most=3)):
+            yield Paragraph(target.caption(text), "Subgroups")
 
 
 def section(view: View) -> Section | None:
     blocks: list[Block | None] = []
     for target in with_splits(view) if view.info.get("subgroups") else ():
-        for name in _names(target):
+        for name in subgroup_names(target):
             each = list(_blocks(target, name))
-            title = target.caption(f"By {_spoken(name)}")
+            title = target.caption(f"By {spoken(name)}")
             blocks += [Heading(title), *each] if target == view.targets[0] else [Details(title, each)]
     return Section("subgroups", "Subgroups", blocks) if blocks else None
 
@@ -88,6 +60,7 @@ def _blocks(target: Target, by: str) -> Iterator[Block | None]:
     panels += [level_forest(target, by, _measures(target)[at]) for at in (1, 0, 2)]
     yield Figure(target.name(f"subgroup {by}"), target.caption(f"Performance by {by}, with {view.ci}s."), panels)
     yield _levels_table(target, by, levels)
+    yield _verdict_table(target, by)
     curves = [
         level_calibration(target, by, levels),
         level_curves(target, by, levels, "net_benefit", "Net benefit"),
@@ -99,34 +72,11 @@ def _blocks(target: Target, by: str) -> Iterator[Block | None]:
     yield Details(f"Across {view.units} within each level", [_heterogeneity(target, by, levels)])
 
 
-def _wrong(target: Target, by: str, most: int = 8) -> str:
-    rows = target.rows("subgroup_verdicts", by=by, measure=mean_measure(target))
-    sides = {side: select(rows, verdict=side)["group"].to_list() for side in ("too low", "too high")}
-    return " and ".join(
-        f"{side} at every level of {_spoken(by)}"
-        if len(groups) == rows.height
-        else f"{side} where {_spoken(by)} is {wording.listing(groups, most, 'or')}"
-        for side, groups in sides.items()
-        if groups
-    )
-
-
-def _subject(target: Target) -> str:
-    pooled = target.rows("subgroup_verdicts")["across"].count()
-    return f"In a typical {target.view.unit} the model" if pooled else "The model"
-
-
-def _spoken(by: str) -> str:
-    """'cross(sex, bands(age, 50))' as 'sex and age'."""
-    plain = re.sub(r"bands\(\s*([\w.]+)\s*,[^()]*\)", r"\1", by)
-    crossed = re.fullmatch(r"cross\(([\w., ]+)\)", plain)
-    return wording.listing([name.strip() for name in crossed[1].split(",")]) if crossed else plain
-
-
 def _gaps(target: Target, by: str, measure: str, table: str = "gaps") -> pl.DataFrame:
     """Within clusters where they allow it, and otherwise in the whole data."""
     within = target.rows(table, by=by, measure=measure, across=target.view.cluster)
-    return within if within.height else target.rows(table, by=by, measure=measure, across=None)
+    enough = within.filter(pl.col("k") >= FEWEST_CLUSTERS)
+    return enough if enough.height else target.rows(table, by=by, measure=measure, across=None)
 
 
 def _where(target: Target, row: Row) -> str:
@@ -135,21 +85,14 @@ def _where(target: Target, row: Row) -> str:
 
 
 def _reading(target: Target, by: str) -> Iterator[str]:
-    view, mean = target.view, mean_measure(target)
-    if target.rows("subgroup_verdicts", by=by)["p"].count():
-        wrong = _wrong(target, by)
-        yield (
-            f"{_subject(target)} predicts {wrong}."
-            if wrong
-            else "No level that can be judged is clearly predicted too high or too low on average."
-            if target.rows("subgroup_verdicts", by=by, measure=mean)["p"].null_count()
-            else "No level is clearly predicted too high or too low on average."
-        )
-    for measure in (mean, "slope", _measures(target)[0]):
+    mean = mean_measure(target)
+    yield from subgroup_findings(target, [by], most=8)
+    for measure in (mean, spread_measure(target), _measures(target)[0]):
         rows = _gaps(target, by, measure).filter("clear").rows(named=True)
         if rows:
             gaps = wording.listing([f"{stated(row, 2)} in {row['group']}" for row in rows], 4)
-            name = SHORT_NAMES.get(measure, f"the {measure}")
+            name = SHORT_NAMES.get(measure, measure)
+            name = f"the {name}" if measure.startswith("slope") else name
             yield wording.sentence(
                 f"{_where(target, rows[0])}{name} differs from that in {rows[0]['reference']}: {gaps}"
             )
@@ -168,16 +111,6 @@ def _reading(target: Target, by: str) -> Iterator[str]:
             f"every 100 events in {row['group']} than in {row['reference']}. Levels that differ in risk do so even "
             "under a model that is right."
         )
-    harm = target.rows("decisions", by=by, verdict="harmful")
-    harmed = [
-        f"{group} (at {wording.listing([threshold_text(at) for at in rows['threshold']])})"
-        for (group,), rows in harm.partition_by("group", as_dict=True).items()
-    ]
-    if harmed:
-        yield f"Treating everyone, or no one, does better than the model in {wording.listing(harmed, 4)}."
-    few = target.rows("estimates", by=by, measure="lp_mean").filter(pl.col("events") < FEW_EVENTS)["group"].to_list()
-    if few and view.is_risk:
-        yield f"With under {FEW_EVENTS} events, a real fault could go unseen in {wording.listing(few, 4)}."
 
 
 def _levels_table(target: Target, by: str, levels: list[str]) -> Table:
@@ -199,6 +132,18 @@ def _levels_table(target: Target, by: str, levels: list[str]) -> Table:
     caption = target.caption(f"Each level of {by} in the whole data, with {view.ci}s.")
     note = "Discrimination is lower within a band of a strong predictor." * ("bands(" in by)
     return Table(target.name(f"levels {by}"), caption, [*columns, *map(label, measures)], rows, note)
+
+
+def _verdict_table(target: Target, by: str) -> Table:
+    cells: dict[str, list[Cell]] = {}
+    columns: dict[str, list[str]] = {}
+    for found in Verdict.each(target, [LEVEL, SPREAD], by):
+        cells.setdefault(found.row["group"], []).extend([verdict_cell(found), found.word])
+        columns[found.measure] = [label(found.measure), found.row["topic"].capitalize()]
+    heads = [head for pair in columns.values() for head in pair]
+    rows = [[group, *own] for group, own in cells.items() if len(own) == len(heads)]
+    caption = f"Verdicts by {by}. These {target.view.ci}s are wider, so that they hold for all the subgroups together."
+    return Table(target.name(f"verdicts {by}"), target.caption(caption), [by, *heads], rows)
 
 
 def _gap_table(target: Target, by: str) -> Table:
@@ -263,6 +208,6 @@ def methods(view: View) -> Iterator[Method]:
     if view.rows("gaps").height:
         pooled = f" Gaps in mean calibration were also taken within {view.units} and pooled." if view.cluster else ""
         yield Method(
-            f"Each subgroup's levels were compared with its largest.{pooled} Statements about subgroups allow for the "
-            "number of levels by Bonferroni's rule."
+            f"Each subgroup's levels were compared with its largest.{pooled} Verdicts on subgroups rest on "
+            "intervals that hold for all of them together, by Bonferroni's rule, as do statements about gaps."
         )

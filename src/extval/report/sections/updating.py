@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from extval.report import references, wording
 from extval.report.blocks import Block, Details, Heading, Method, Note, Paragraph, Section
-from extval.report.findings import SHORT_NAMES, Basis, counts, thresholds_by_verdict, warnings
+from extval.report.findings import SHORT_NAMES, Verdict, counts, thresholds_by_verdict, warnings
 from extval.report.updating import figures, tables
 from extval.report.updating.steps import Steps, step_label
 from extval.report.view import Target, View
+from extval.results.catalogue.verdicts import LEVEL, SPREAD
 from extval.results.result import MAIN
 
 ORDER = 12
@@ -57,10 +58,9 @@ def _advice(steps: Steps) -> str:
 
 def _left_unmended(steps: Steps, chosen: Target) -> str:
     """Against a fullest step with many terms, the closed test can miss one plain fault."""
-    ideals = {steps.mean: float(chosen.view.is_risk)} if chosen.analysis == MAIN else {}
-    ideals |= {"slope": 1.0} if chosen.analysis in (MAIN, "intercept", "cluster_intercept") else {}
-    bases = {measure: Basis.of(chosen, measure) for measure in ideals}
-    off = [name for name, basis in bases.items() if basis and basis.side(ideals[name]) in ("above", "below")]
+    topics = [LEVEL] if chosen.analysis == MAIN else []
+    topics += [SPREAD] if chosen.analysis in (MAIN, "intercept", "cluster_intercept") else []
+    off = [found.measure for found in Verdict.each(chosen, topics) if found.is_adverse]
     names = wording.listing([SHORT_NAMES.get(name, name) for name in off])
     return f" Taken alone, though, its {names} would still be off, so weigh the next step too." * bool(off)
 

@@ -1,0 +1,150 @@
+"""The rows of a result that one model's verdicts rest on."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
+from typing import Any
+
+import polars as pl
+
+from extval.options.common import DEFAULT_MARGIN
+from extval.results.catalogue.update import STEPS
+from extval.results.catalogue.verdicts import DISCRIMINATION, LEVEL, SPREAD
+from extval.results.declarations import COMMON_KEYS
+from extval.results.result import ALL, MAIN, Result
+
+Row = dict[str, Any]
+Measures = Mapping[str, Row]
+
+_READ = ("estimates", "pooled", "decisions", "comparisons", "benefit_comparisons")
+_JUDGED = ("c", "r2", "oe", "oe_adjusted", "intercept", "slope", "slope_horizon")
+_MEASURES = (*_JUDGED, "observed", "predicted", "rmse", "brier", "slope_interior", "extreme_risks")
+# A result that chose no censoring model is judged on adjusted O/E if the plain one differs from it by this ratio.
+_ADJUSTMENT = 0.02
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One model at one horizon, in one analysis of one set of patients."""
+
+    keys: Row
+    info: Mapping[str, Any]
+    tables: Mapping[str, list[Row]]
+
+    @classmethod
+    def each(cls, result: Result) -> Iterator["Evidence"]:
+        """The main analysis, each level of a split, and each updating method."""
+        wanted = pl.col("within").is_null() | pl.col("within").eq_missing(result.info.get("split"))
+        wanted &= (pl.col("analysis") == MAIN) | (pl.col("analysis").is_in(list(STEPS)) & (pl.col("by") == ALL))
+        found: dict[tuple[Any, ...], dict[str, list[Row]]] = {}
+        for name in (name for name in _READ if name in result.tables):
+            frame = result.tables[name].filter(wanted)
+            if name != "estimates" and name != "pooled":
+                frame = frame.filter(pl.col("by").ne_missing(result.info.get("cluster")) | pl.col("group").is_null())
+            if "measure" in frame.columns:
+                frame = frame.filter(pl.col("measure").is_in(_MEASURES))
+            for row in frame.iter_rows(named=True):
+                found.setdefault(tuple(row[key] for key in COMMON_KEYS), {}).setdefault(name, []).append(row)
+        for keys, tables in found.items():
+            yield cls(dict(zip(COMMON_KEYS, keys, strict=True)), result.info, tables)
+
+    @property
+    def level(self) -> float:
+        return float(self.info.get("level") or 0.95)
+
+    @property
+    def margin(self) -> float:
+        return float(self.info.get("margin") or DEFAULT_MARGIN)
+
+    @property
+    def cluster(self) -> str | None:
+        return self.info.get("cluster")
+
+    @property
+    def is_risk(self) -> bool:
+        return bool((self.info.get("outcome") or {}).get("is_risk", True))
+
+    def rows(self, table: str) -> list[Row]:
+        return self.tables.get(table, [])
+
+    def is_subgroup(self, row: Row) -> bool:
+        return row["by"] != self.cluster and row["by"] in (self.info.get("subgroups") or ())
+
+    @cached_property
+    def groups(self) -> dict[tuple[str, str | None], dict[str, Row]]:
+        """Each group's estimates by measure, under its `by` and `group`."""
+        groups: dict[tuple[str, str | None], dict[str, Row]] = {}
+        for row in self.rows("estimates"):
+            groups.setdefault((row["by"], row["group"]), {})[row["measure"]] = row
+        return groups
+
+    @cached_property
+    def whole(self) -> Measures:
+        return self.groups.get((ALL, None), {})
+
+    @cached_property
+    def pooled(self) -> Measures:
+        return {row["measure"]: row for row in self.rows("pooled") if row["by"] == self.cluster}
+
+    @cached_property
+    def external_clusters(self) -> list[Measures]:
+        """Those that the model was not built on."""
+        built_on = set(self.info.get("development_clusters") or ())
+        return [rows for (by, group), rows in self.groups.items() if by == self.cluster and group not in built_on]
+
+    @cached_property
+    def is_rule(self) -> bool:
+        """Whether every "risk" is 0 or 1."""
+        extreme = self.whole.get("extreme_risks")
+        return extreme is not None and extreme["estimate"] is not None and extreme["estimate"] == extreme["n"]
+
+    @cached_property
+    def measures(self) -> dict[str, str]:
+        """The measure for each topic that these predictions can be judged on."""
+        present = {*self.whole, *self.pooled}
+        choices = {DISCRIMINATION: ["c", "r2"], LEVEL: ["oe", "intercept"], SPREAD: ["slope_horizon", "slope"]}
+        if self._needs_adjusted_oe():
+            choices[LEVEL] = ["oe_adjusted"]
+        if self.is_rule or self._gives_only_an_index():
+            choices[LEVEL] = choices[SPREAD] = []
+        if (self.info.get("crossval") or {}).get("held_out_intercept") == "own":
+            choices[LEVEL] = []
+        chosen = {topic: [name for name in names if name in present] for topic, names in choices.items()}
+        return {topic: names[0] for topic, names in chosen.items() if names}
+
+    @cached_property
+    def outcome_sd(self) -> float | None:
+        """Of a continuous outcome: in the whole data or, where sites gave only summaries, in the middle site."""
+        for groups in ([self.whole], self.external_clusters):
+            pairs = [(value_of(rows, "rmse"), value_of(rows, "r2")) for rows in groups]
+            if known := [rmse / (1 - r2) ** 0.5 for rmse, r2 in pairs if rmse and r2 is not None and r2 < 1]:
+                return float(median(known))
+        return None
+
+    def _needs_adjusted_oe(self) -> bool:
+        rows = self.whole if value_of(self.whole, "oe") is not None else self.pooled
+        plain, adjusted = value_of(rows, "oe"), value_of(rows, "oe_adjusted")
+        if "censoring" in self.info or plain is None or adjusted is None:
+            return False
+        return abs(adjusted - plain) > _ADJUSTMENT * plain
+
+    def _gives_only_an_index(self) -> bool:
+        """Its slope is ideally 1 only if the index is a linear predictor, which is not known."""
+        if "predicted" in self.whole or not self.whole:
+            return False
+        own = [model for model in self.info.get("models") or () if model.get("name") == self.keys["model"]]
+        in_case_control = (self.info.get("design") or {}).get("case_control")
+        return not (in_case_control and any(model.get("gives", "risk") == "risk" for model in own))
+
+
+def value_of(measures: Measures, name: str) -> float | None:
+    return measures[name]["estimate"] if name in measures else None
+
+
+def information(row: Row) -> float:
+    """Events or non-events, whichever are fewer; else people. Published figures may give no counts at all."""
+    people = row.get("people") or row["n"]
+    if row["events"] is None:
+        return float(people or "inf")
+    return float(min(row["events"], row["n"] - row["events"]) if row["n"] else row["events"])

@@ -1,0 +1,97 @@
+"""What a reader must know before the verdicts."""
+
+from collections.abc import Iterator
+
+from extval.report import wording
+from extval.report.blocks import Note
+from extval.report.findings.verdict import Verdict, counts, judged_measures, short_name
+from extval.report.view import Target, View
+from extval.results.catalogue import verdicts as v
+
+MOST_STEPS = 3
+
+
+def warnings(target: Target) -> list[Note]:
+    texts = (*_too_few(target), *_follow_up(target), *_backwards(target), *_unsound(target))
+    return [Note(target.caption(text), "warning") for text in texts]
+
+
+def _too_few(target: Target) -> Iterator[str]:
+    (n, events), size = counts(target), Verdict.of(target, v.SIZE)
+    if size is None or size.verdict != v.TOO_FEW or n is None:
+        return
+    if events is None:
+        seen = "The number of events or non-events"
+    elif size.measure == "non_events":
+        seen = f"{wording.plural(n - events, 'patient')} without the event"
+    elif (target.view.info.get("design") or {}).get("id"):
+        seen = f"{wording.plural(events, 'person', 'people')} with the event"
+    else:
+        seen = wording.plural(events, "event")
+    yield f"{seen} is too few to judge a model: at least {v.ENOUGH_EVENTS} are needed. Take what follows as rough."
+
+
+def _follow_up(target: Target) -> Iterator[str]:
+    view, found = target.view, Verdict.of(target, v.FOLLOW_UP)
+    about = next((each for each in view.info.get("follow_up") or () if each["horizon"] == target.horizon), None)
+    if found is None or about is None or target.horizon is None:
+        return
+    if found.verdict == v.THIN:
+        followed = wording.count(about["at_risk"]) if about["at_risk"] else "a few"
+        yield (
+            f"Follow-up is thin: only {followed} of {wording.count(counts(target)[0])} were still followed at "
+            f"{view.time(target.horizon)}, and the observed risk leans on them. Try an earlier --horizon."
+        )
+    elif found.verdict == v.EARLY:
+        median = f" ({about['median_time']:,.3g})" if about.get("median_time") else ""
+        yield (
+            f"The horizon, {view.time(target.horizon)}, is a tiny part of the median follow-up{median}. Check that "
+            "--horizon is in the unit of --time: years for days would make any model predict too high."
+        )
+
+
+def _backwards(target: Target) -> Iterator[str]:
+    found = Verdict.of(target, v.DISCRIMINATION)
+    # A model fitted here cannot have the wrong sign: held out, a weak one often points backwards by chance.
+    if target.view.kind == "crossval" or found is None or found.verdict != v.BELOW_CHANCE:
+        return
+    if target.view.is_risk:
+        yield (
+            "C is below 0.5: in these data, patients given higher risks had the event less, not more. Check that the "
+            "predictions are of the event and not of survival, and that the event is coded as you meant."
+        )
+    elif ((target.whole.get("r") or {}).get("upper") or 0) < 0:
+        yield "Higher predictions go with lower outcomes in these data. Check the sign of the predictions."
+
+
+def _unsound(target: Target) -> Iterator[str]:
+    view = target.view
+    biased = [name for name in judged_measures(target) if target.pooled.get(name, {}).get("sound") is False]
+    if biased:
+        remedy = " The default pooling does not have this fault." if view.info.get("pooling") == "two-stage" else ""
+        yield (
+            f"Two-stage pooling is biased with {view.units} of these sizes, so no pooled conclusion is drawn for "
+            f"{wording.listing([short_name(name) for name in biased])}.{remedy}"
+        )
+
+
+def losses(view: View) -> Iterator[Note]:
+    """A large or lopsided loss of patients, with its largest causes."""
+    found = next((loss for target in view.targets if (loss := Verdict.of(target, v.LOSS))), None)
+    flow = view.info.get("flow") or ()
+    steps = [step for step in flow if step["removed"] and step.get("reason") in v.LOSSES]
+    if found is None or not steps:
+        return
+    steps.sort(key=lambda step: -step["removed"])
+    lost = sum(step["removed"] for step in steps)
+    before = lost + flow[-1]["remaining"]
+    causes = "; ".join(f"{step['step']}: {step['removed']:,}" for step in steps[:MOST_STEPS])
+    text = f"{lost:,} of {before:,} rows ({wording.percent(lost / before, 0)}) were left out ({causes})."
+    if found.verdict == v.LOPSIDED:
+        how, way = ("more", "lowers") if found.measure == "events" else ("less", "raises")
+        text += f" They had the event {how} often than the rest, so leaving them out {way} the observed risk."
+    else:
+        text += " The results hold only for the rest, who may differ."
+    if view.is_risk and steps[0].get("reason") == "missing_outcome":
+        text += " If an empty cell means no event, say so in --outcome, with is_missing() or coalesce()."
+    yield Note(text, "warning")

@@ -1,0 +1,104 @@
+"""What each cluster saw, and what another would."""
+
+from collections.abc import Iterator
+
+from extval.report import wording
+from extval.report.findings.verdict import Verdict, margin_text, short_name, threshold_text
+from extval.report.view import Target
+from extval.results.catalogue import verdicts as v
+
+# With fewer clusters, how much they vary is poorly known.
+ENOUGH_CLUSTERS = 10
+
+
+def each_cluster(target: Target) -> Iterator[str]:
+    """By name where they are too few to generalise from; otherwise only how many show harm."""
+    view = target.view
+    if not view.cluster:
+        return
+    names = target.rows("estimates", by=view.cluster)["group"].unique(maintain_order=True)
+    built_on = view.info.get("development_clusters") or ()
+    external = [name for name in names if name not in built_on]
+    if len(external) >= v.FEWEST_CLUSTERS:
+        yield from _harm(target)
+        return
+    found = Verdict.each(target, [v.DISCRIMINATION, v.LEVEL, v.SPREAD], view.cluster)
+    harm = target.rows("decisions", by=view.cluster, verdict=v.HARMFUL)
+    for name in external:
+        parts = [_figure(each) for each in found if each.row["group"] == name and each.value is not None]
+        if thresholds := [threshold_text(at) for at in harm.filter(group=name)["threshold"]]:
+            parts.append(f"could do harm at {wording.listing(thresholds)}")
+        yield f"{name}: {'; '.join(parts) or 'no figures are shown'}."
+
+
+def _figure(found: Verdict) -> str:
+    return found.brief() if found.row["topic"] == v.DISCRIMINATION else f"{found.brief()}, {found.word}"
+
+
+def _harm(target: Target) -> Iterator[str]:
+    view = target.view
+    judged = target.rows("decisions", by=view.cluster).drop_nulls("verdict")
+    if harmed := judged.filter(verdict=v.HARMFUL)["group"].n_unique():
+        yield (
+            f"Of {wording.plural(judged['group'].n_unique(), view.unit, view.units)} that could be judged, "
+            f"{wording.plural(harmed, 'shows', 'show')} harm at some threshold. By chance alone, up to "
+            f"{50 * (1 - view.info.get('level', 0.95)):.2g}% of {view.units} would at each threshold."
+        )
+
+
+def generalises(target: Target) -> bool:
+    """Whether any pooled result may be read as a statement about other clusters."""
+    return any(not found.row["note"] for found in _predicted(target))
+
+
+def _predicted(target: Target) -> list[Verdict]:
+    return Verdict.each(target, list(v.NEW_CLUSTER.values()), target.view.cluster)
+
+
+def new_cluster(target: Target) -> Iterator[str]:
+    view, predicted = target.view, _predicted(target)
+    if not predicted:
+        return
+    known = [found for found in predicted if not found.row["note"]]
+    if not known:
+        yield from _too_few(target)
+        return
+    yield from _typical(target)
+    ranges = [
+        f"{short_name(found.measure)} {wording.span(found.row['lower'], found.row['upper'], found.digits)}"
+        for found in known
+    ]
+    kind = f"{view.level} prediction {'intervals' if len(known) > 1 else 'interval'}"
+    yield f"In another {view.unit} like these, expect {wording.listing(ranges)} ({kind})."
+    if faults := [found.word for found in known if found.is_adverse]:
+        yield f"Its predictions would very likely be {wording.listing(faults)} there."
+    if (fewest := min(target.pooled[found.measure]["k"] for found in known)) < ENOUGH_CLUSTERS:
+        yield f"With only {fewest} {view.units} to pool, how much they vary is poorly known."
+
+
+def _too_few(target: Target) -> Iterator[str]:
+    view, seen = target.view, max(row["k"] or 0 for row in target.pooled.values())
+    if seen < v.FEWEST_CLUSTERS:
+        yield (
+            f"Too few {view.units} were seen to generalise: it takes at least {v.FEWEST_CLUSTERS} to say what another "
+            "would see."
+        )
+    else:
+        yield f"Nothing can be said of another {view.unit}, as {_predicted(target)[0].row['note']}."
+
+
+def _typical(target: Target) -> Iterator[str]:
+    view, parts, is_other = target.view, [], False
+    for topic, pooled_topic in v.TYPICAL.items():
+        typical, whole = Verdict.of(target, pooled_topic, view.cluster), Verdict.of(target, topic)
+        if typical is None or typical.row["note"] or (whole and whole.row["basis"] == v.POOLED):
+            continue
+        readings = {v.CLOSE: f", close to within {margin_text(target, topic)}", v.UNCERTAIN: ""}
+        parts.append(typical.brief() + readings.get(typical.verdict, f", {typical.word}"))
+        if whole is not None and whole.value is not None:
+            is_other |= not typical.row["lower"] <= whole.value <= typical.row["upper"]
+    if parts:
+        but = ", without those that the model was built on" if view.info.get("development_clusters") else ""
+        yield f"Pooled{but}, a typical {view.unit} has {'; '.join(parts)}."
+    if is_other:
+        yield f"In the whole data, large {view.units} count for more."

@@ -1,0 +1,81 @@
+"""Which model is better, by what, and in whom."""
+
+from collections.abc import Iterator, Sequence
+
+from extval.report import wording
+from extval.report.differences import stated
+from extval.report.findings.subgroups import at_thresholds, some, subgroup_names, where
+from extval.report.findings.verdict import Verdict, threshold_text
+from extval.report.view import Target
+from extval.results.catalogue import verdicts as v
+from extval.results.result import ALL
+
+MOST_SUBGROUPS = 4
+_NAMES = {"net_benefit": "net benefit", "brier": "Brier score", "rmse": "root mean squared error", "c": "C", "r2": "R²"}
+_BENEFIT = {v.WORSE: "lower", v.BETTER: "higher", v.UNCERTAIN: "not clearly different", v.SAME: "the same"}
+_OTHERS = {v.UNCERTAIN: "not clearly different", v.SAME: "the same"}
+
+
+def comparison(target: Target) -> Iterator[str]:
+    """Against the first model."""
+    overall = Verdict.of(target, v.COMPARISON)
+    if overall is None:
+        return
+    yield _overall(target, overall)
+    benefits = Verdict.each(target, v.BENEFIT_DIFFERENCE)
+    told = [
+        f"{word} at {wording.listing([_at(each) for each in found])}"
+        for verdict, word in _BENEFIT.items()
+        if (found := [each for each in benefits if each.verdict == verdict])
+    ]
+    if told:
+        yield f"By risk threshold, its net benefit is {'; '.join(told)}."
+    for each in Verdict.each(target, [v.ERROR_DIFFERENCE, v.DISCRIMINATION_DIFFERENCE]):
+        figures = "" if each.verdict == v.SAME else f": {stated(each.row)}"
+        yield f"Its {_NAMES[each.measure]} is {_OTHERS.get(each.verdict, each.word)}{figures}."
+    yield from _in_whom(target, has_benefit=bool(benefits))
+
+
+def _overall(target: Target, overall: Verdict) -> str:
+    view, first, by = target.view, overall.row["against"], _NAMES[overall.measure]
+    at = f" at {view.time(target.horizon)}" if target.horizon and len(view.by_horizon) > 1 else ""
+    readings = {
+        v.BETTER: f"{target.model} is better than {first}{at}, by {by}.",
+        v.WORSE: f"{target.model} is worse than {first}{at}, by {by}.",
+        v.MIXED: f"Whether {target.model} or {first} is better{at} depends on the threshold.",
+        v.SAME: f"{target.model} and {first} perform the same{at}.",
+        v.UNCERTAIN: f"These data cannot tell whether {target.model} or {first} is better overall{at}.",
+    }
+    return readings[overall.verdict]
+
+
+def _at(found: Verdict) -> str:
+    threshold = threshold_text(found.row["threshold"])
+    return f"{threshold}, a difference of {stated(found.row)}" if found.verdict in (v.BETTER, v.WORSE) else threshold
+
+
+def _in_whom(target: Target, has_benefit: bool) -> Iterator[str]:
+    found = Verdict.each(target, v.BENEFIT_DIFFERENCE if has_benefit else v.COMPARISON, subgroup_names(target))
+    for verdict in (v.WORSE, v.BETTER):
+        clear = sorted((each for each in found if each.verdict == verdict), key=lambda each: -abs(each.value or 0))
+        if clear and has_benefit:
+            yield f"In subgroups, its net benefit is {_BENEFIT[verdict]} {some(at_thresholds(clear), MOST_SUBGROUPS)}."
+        elif clear:
+            yield f"It is {verdict} {some([where(each) for each in clear], MOST_SUBGROUPS)}."
+
+
+def ranking(targets: Sequence[Target]) -> str | None:
+    """All the models at one horizon, in the order of their estimates."""
+    thresholds = targets[0].rows("decisions", by=ALL)["threshold"].to_list()
+    middle = thresholds[len(thresholds) // 2] if thresholds else None
+    benefits = [target.row("decisions", by=ALL, threshold=middle) for target in targets]
+    if middle is not None and all(benefits):
+        by, values = f"net benefit at {threshold_text(middle)}", [row and row["net_benefit"] for row in benefits]
+    else:
+        measure = "c" if targets[0].view.is_risk else "r2"
+        by, values = _NAMES[measure], [(target.whole.get(measure) or {}).get("estimate") for target in targets]
+    scored = [(value, str(target.model)) for value, target in zip(values, targets, strict=True) if value is not None]
+    if len(scored) < len(targets):
+        return None
+    order = wording.listing([name for _, name in sorted(scored, key=lambda pair: -pair[0])], len(scored))
+    return f"By estimated {by}, the order from the best down is {order}. Each is tested against {targets[0].model}."

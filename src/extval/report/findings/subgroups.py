@@ -1,0 +1,80 @@
+"""Where the model fails: the worst subgroup first."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from extval.analyses.validation.patients import MISSING_LEVEL
+from extval.report import wording
+from extval.report.findings.verdict import Verdict, margin_text, threshold_text
+from extval.report.view import Target
+from extval.results.catalogue import MEASURES
+from extval.results.catalogue import verdicts as v
+
+
+def subgroup_names(target: Target) -> list[str]:
+    view = target.view
+    names = [name for name in view.info.get("subgroups") or () if name != view.cluster]
+    return [name for name in names if target.rows("estimates", by=name).height]
+
+
+def spoken(by: str) -> str:
+    """'cross(sex, bands(age, 50))' as 'sex and age'."""
+    plain = re.sub(r"bands\(\s*([\w.]+)\s*,[^()]*\)", r"\1", by)
+    crossed = re.fullmatch(r"cross\(([\w., ]+)\)", plain)
+    return wording.listing([name.strip() for name in crossed[1].split(",")]) if crossed else plain
+
+
+def where(found: Verdict) -> str:
+    level = "not recorded" if found.row["group"] == MISSING_LEVEL else found.row["group"]
+    return f"where {spoken(found.row['by'])} is {level}"
+
+
+def some(items: Sequence[str], most: int) -> str:
+    """Clauses that may hold commas, with a count of those that do not fit."""
+    return "; ".join([*items[:most], f"and in {len(items) - most:,} more"] if len(items) > most else items)
+
+
+def _badness(found: Verdict) -> tuple[bool, float]:
+    """Those with no recorded level come last: they are no group that a reader could act for."""
+    measure = MEASURES[found.measure]
+    value = found.value if found.value or measure.ideal == 0 else found.row["upper"]
+    distance = np.ptp(measure.scale.forward(np.array([value, measure.ideal], dtype=np.float64)))
+    return found.row["group"] != MISSING_LEVEL, float(distance)
+
+
+def subgroup_findings(target: Target, names: Sequence[str], most: int) -> Iterator[str]:
+    levels, spreads = (Verdict.each(target, topic, list(names)) for topic in (v.LEVEL, v.SPREAD))
+    what = "risks" if target.view.is_risk else "predictions"
+    for lead, found in (("It predicts", levels), (f"Its {what} are", spreads)):
+        wrong = sorted((each for each in found if each.is_adverse), key=_badness, reverse=True)
+        if wrong:
+            yield f"{lead} {some([f'{each.word} {where(each)}, with {each.brief()}' for each in wrong], most)}."
+    if harmed := harm_in_subgroups(target, names):
+        yield f"Treating everyone, or no one, does better than the model {some(harmed, most)}."
+    yield from _the_rest(target, levels)
+
+
+def harm_in_subgroups(target: Target, names: Sequence[str]) -> list[str]:
+    harmful = [each for each in Verdict.each(target, v.BENEFIT, list(names)) if each.verdict == v.HARMFUL]
+    return at_thresholds(harmful)
+
+
+def at_thresholds(found: Sequence[Verdict]) -> list[str]:
+    """'where sex is M (at 5% and 10%)' for each subgroup, from the largest difference down."""
+    thresholds: dict[str, list[float]] = {}
+    for each in sorted(found, key=lambda each: -abs(each.value or 0)):
+        thresholds.setdefault(where(each), []).append(each.row["threshold"])
+    return [f"{place} (at {wording.listing([*map(threshold_text, sorted(at))])})" for place, at in thresholds.items()]
+
+
+def _the_rest(target: Target, levels: Sequence[Verdict]) -> Iterator[str]:
+    tally, margin = Counter(each.verdict for each in levels), margin_text(target, v.LEVEL)
+    close, uncertain = tally[v.CLOSE], tally[v.UNCERTAIN]
+    of_all = f"of {wording.plural(len(levels), 'subgroup')}"
+    if close:
+        yield f"On average it is close, to within {margin}, in {close:,} {of_all}."
+    if uncertain:
+        yield f"Its level is uncertain in {uncertain:,} {of_all}: an error of over {margin} is not ruled out there."

@@ -1,0 +1,32 @@
+"""The verdicts of several targets side by side."""
+
+from collections.abc import Mapping, Sequence
+
+from extval.report.blocks import Cell, Estimate, Shown, Table
+from extval.report.findings.verdict import Verdict, counts, judged_measures
+from extval.report.view import Target, label
+from extval.results.catalogue import verdicts as v
+
+TOPICS = (v.DISCRIMINATION, v.LEVEL, v.SPREAD)
+
+
+def verdict_cell(found: Verdict | None) -> Shown | None:
+    return Shown(Estimate.of(found.row), found.digits) if found else None
+
+
+def verdict_table(name: str, heading: str, targets: Sequence[Target], more: Mapping[str, Sequence[Cell]]) -> Table:
+    """A row for each target. `more` gives further columns."""
+    view = targets[0].view
+    measures = list(dict.fromkeys(measure for target in targets for measure in judged_measures(target)))
+    rows: list[list[Cell]] = []
+    for place, target in enumerate(targets):
+        found = {each.row["topic"]: each for each in Verdict.each(target, list(TOPICS))}
+        judged = {each.measure: verdict_cell(each) for each in found.values()}
+        own = judged_measures(target)
+        cells = [
+            judged.get(each) or view.cell(each, target.whole.get(each)) if each in own else None for each in measures
+        ]
+        words = [found[topic].word if topic in found else None for topic in (v.LEVEL, v.SPREAD)]
+        rows.append([target.label, *counts(target), *cells, *words, *(column[place] for column in more.values())])
+    columns = [heading, "Patients", "Events", *map(label, measures), "Level", "Spread", *more]
+    return Table(name, f"Main results in these patients, with {view.ci}s.", columns, rows).without_empty_columns()
