@@ -10,7 +10,7 @@ from extval.options.prediction import MappingOptions, PredictionOptions
 from extval.predictors.base import Predictor
 from extval.predictors.bound import ModelPredictor
 from extval.predictors.description import Gives
-from extval.predictors.estimators import EstimatorPredictor, evidently_gives, is_estimator, name_of
+from extval.predictors.estimators import bind_estimator, evidently_gives, is_estimator, name_of
 from extval.predictors.formulas import FormulaPredictor
 from extval.predictors.loading import load_model
 from extval.predictors.matching import Matching
@@ -41,7 +41,7 @@ def build_predictors(
         elif isinstance(source, str):
             predictors.append(FormulaPredictor(name, source, _GIVES[option] or "risk", table, matching, setting))
         else:
-            predictors.append(_estimator(name, source, _GIVES[option], options, table, matching, setting))
+            predictors.append(bind_estimator(name, source, _GIVES[option], options, table, matching, setting))
     matching.check_all_used(
         [name for _, source in sources if isinstance(source, Model) for name in source.all_inputs()]
     )
@@ -132,20 +132,3 @@ def _names(options: PredictionOptions, sources: Sequence[Any]) -> list[str]:
             )
         )
     return names
-
-
-def _estimator(
-    name: str,
-    source: Any,
-    gives: Gives | None,
-    options: PredictionOptions,
-    table: Table,
-    matching: Matching,
-    setting: Setting,
-) -> Predictor:
-    gives = gives or evidently_gives(source) or ("prediction" if setting.outcome_kind == "continuous" else "risk")
-    event, data = getattr(options, "event", None) or (), getattr(options, "data", None)
-    data = data[0] if isinstance(data, tuple) and data else data
-    as_polars = type(data).__module__.startswith("polars")
-    events = [str(value) for value in (event if isinstance(event, tuple) else [event])]
-    return EstimatorPredictor(name, source, gives, table, matching, setting, options.features, events, as_polars)
