@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from extval.options.base import Flag, Listed, Options, Repeated, Text
+from extval.options.common import VerdictOptions
 from extval.options.prediction import PredictionOptions
 from extval.options.reading import ReadOptions
 from extval.options.times import TimeUnit
@@ -91,7 +92,7 @@ class DesignOptions(Options):
     ] = None
 
 
-class PatientOptions(OutcomeOptions, ClusterOptions, DesignOptions, ReadOptions):
+class PatientOptions(OutcomeOptions, ClusterOptions, VerdictOptions, DesignOptions, ReadOptions):
     """What every analysis of patient rows takes."""
 
     @model_validator(mode="after")
