@@ -1,8 +1,9 @@
 """The rows under analysis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,6 +72,18 @@ class Grouping:
         return replace(self, codes=self.codes[rows])
 
 
+class Note(NamedTuple):
+    """Rows that stay in the analysis, but that a model treats specially."""
+
+    model: str
+    step: str
+    rows: Flags
+
+    def recorded(self) -> dict[str, Any]:
+        """As `result.json` holds it, under `noted`."""
+        return {"model": self.model, "step": self.step, "count": int(np.count_nonzero(self.rows))}
+
+
 @dataclass(frozen=True)
 class Patients:
     """Rows with all that describes them. Only `take` and `without` change which rows, so the parts stay aligned."""
@@ -86,7 +99,7 @@ class Patients:
     subgroups: Sequence[Grouping] = ()
     start: Floats | None = None  # the prediction time, already taken off `observed.time`
     flow: Sequence[Step] = ()
-    noted: Sequence[tuple[str, str, Flags]] = field(default=())  # model, what was done, and to which rows
+    noted: Sequence[Note] = ()
 
     def __len__(self) -> int:
         return len(self.observed.y)
@@ -103,7 +116,7 @@ class Patients:
             **{name: array[rows] for name, array in arrays.items() if array is not None},
             **{name: part.take(rows) for name, part in parts.items() if part is not None},
             subgroups=[subgroup.take(rows) for subgroup in self.subgroups],
-            noted=[(model, step, mask[rows]) for model, step, mask in self.noted],
+            noted=[note._replace(rows=note.rows[rows]) for note in self.noted],
         )
 
     def without(self, *exclusions: Exclusion | tuple[str, Flags]) -> "Patients":

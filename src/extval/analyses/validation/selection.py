@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from extval.analyses.validation.flow import Exclusion, Step, first_step, nobody_left, steps_of, unmet_rules
-from extval.analyses.validation.patients import Grouping, Patients
+from extval.analyses.validation.patients import Grouping, Note, Patients
 from extval.arrays import Floats, Ints
 from extval.errors import ExtvalError
 from extval.expressions import Kind, parse
@@ -171,7 +171,7 @@ def _eligible(patients: Patients) -> Patients:
         return f"{step} ({predictor.name})" if len(patients.predictors) > 1 else step
 
     screened = [(predictor, predictor.screen(patients.table)) for predictor in patients.predictors]
-    noted = [(predictor.name, step, rows) for predictor, found in screened for step, rows in found.noted]
+    noted = [Note(predictor.name, step, rows) for predictor, found in screened for step, rows in found.noted]
     patients = replace(patients, noted=noted).without(
         *(
             Exclusion(naming(step, predictor), rows, "ineligible")
