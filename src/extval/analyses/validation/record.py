@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from extval.analyses.validation.limits import with_possible_limits
 from extval.analyses.validation.patients import Patients
 from extval.analyses.verdicts import with_decision_verdicts, with_verdicts
-from extval.options.patients import DesignOptions, PatientOptions
+from extval.options.patients import PatientOptions
 from extval.results.result import ALL, MAIN, Result, Tables, keyed, matching
 
 
@@ -42,7 +41,7 @@ def finished(kind: str, tables: Tables, patients: Patients, options: PatientOpti
         "data": {"name": patients.table.name, "hash": patients.table.digest()},
         "notes": [],
         **info,
-        "design": {**{name: getattr(options, name) for name in DesignOptions.model_fields}, **info.get("design", {})},
+        "design": {**options.design, **info.get("design", {})},
     }
     return with_verdicts(Result(tables, record, {"command": kind, **study}))
 
@@ -58,9 +57,7 @@ def _with_reasons(tables: Tables) -> Tables:
 
 
 def _noted(patients: Patients, whole: pl.DataFrame) -> Iterator[dict[str, Any]]:
-    for model, step, rows in patients.noted:
-        if count := int(np.count_nonzero(rows)):
-            yield {"model": model, "step": step, "count": count}
+    yield from (note.recorded() for note in patients.noted if note.rows.any())
     extreme = matching(whole, measure="extreme_risks").drop_nulls("estimate").unique("model", maintain_order=True)
     for model, count in extreme.select("model", "estimate").iter_rows():
         yield {
