@@ -17,10 +17,11 @@ from extval.analyses.validation.selection import open_patients, outcomes_and_pre
 from extval.errors import ExtvalError
 from extval.options.validate import ValidateOptions
 from extval.outcomes.base import Outcome
-from extval.outcomes.reading import read_amounts
+from extval.outcomes.reading import read_times
 from extval.outcomes.sample import Observed
 from extval.progress import announce
 from extval.results.result import ALL, MAIN, Result, Tables, headline, keyed, matching, stack
+from extval.stats.ties import tied_times
 
 
 def run_validation(options: ValidateOptions) -> Result:
@@ -103,20 +104,21 @@ def _analyse(
         explain(patients, measure(patients, outcome, scores, plan), options) for outcome, scores in predict(patients)
     ]
     if options.treatment_start is not None:
-        untreated = replace(_censored_at_treatment(patients, options.treatment_start), subgroups=())
+        untreated = replace(_censored_at_treatment(patients, options), subgroups=())
         for outcome, scores in predict(untreated):
             tables = measure(untreated, outcome, scores, plan).tables
             parts.append(keyed(headline(tables), analysis="censored_at_treatment"))
     return stack(parts)
 
 
-def _censored_at_treatment(patients: Patients, column: str) -> Patients:
+def _censored_at_treatment(patients: Patients, options: ValidateOptions) -> Patients:
     """An event on the day that treatment starts still counts."""
     y, time = patients.observed.y, patients.observed.time
-    assert time is not None
-    began = read_amounts(patients.table, column, "start of treatment")
+    assert time is not None and options.treatment_start is not None
+    began = read_times(patients.table, options.treatment_start, "start of treatment", options)
     if patients.start is not None:
-        began = np.round(began - patients.start, 9)
+        began = began - patients.start
+    time, began = np.split(tied_times(np.concatenate([time, began]), options.horizon), 2)
     treated = began < time
     censored = Observed(np.where(treated, 0.0, y), np.where(treated, began, time))
     return replace(patients, observed=censored).without(("Treated from the start", treated & (began <= 0)))
