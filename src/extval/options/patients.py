@@ -25,7 +25,7 @@ class OutcomeOptions(Options):
         tuple[Text, ...], Listed, Flag("The value that marks the event, unless coded 0/1, true/false or yes/no.", "V")
     ] = ()
     competing: Annotated[tuple[Text, ...], Listed, Flag("The value that marks a competing event.", "V")] = ()
-    time: Annotated[Text | None, Flag("Follow-up time. 'exit - entry' of two dates is in days.", "T")] = None
+    time: Annotated[Text | None, Flag("Follow-up time. 'exit - entry' is in --time-unit, or else days.", "T")] = None
     horizon: Annotated[
         tuple[Annotated[float, Field(gt=0)], ...],
         Field(max_length=100),

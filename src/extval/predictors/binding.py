@@ -117,7 +117,7 @@ class Binding:
         if source is None:
             return pl.Series([self.fixed], dtype=dtype_of(spec)).new_from_index(0, table.height)
         if spec.kind == "date":
-            return source.dates(table)
+            return source.timestamps(table)
         if not self.recode and not spec.levels:
             return self._read_plain(source, table)
         if not self.recode and spec.numbered and source.kind(table) in ("number", "flag"):

@@ -19,6 +19,7 @@ from extval.predictors.model import Model
 from extval.predictors.schema import PARAMETRIC
 from extval.results.declarations import CLOGLOG, LOGIT, SCALES
 
+_KINDS: dict[object, Kind] = {pl.Boolean: "flag", pl.Date: "date", pl.Struct: "date"}
 # The lowest and highest value of each parameter that has limits, and those limits in words.
 _LIMITS = {
     "baseline_survival": (5e-324, 1, "above 0 and at most 1"),
@@ -88,7 +89,7 @@ class Sheet:
             if isinstance(series.dtype, pl.Enum):
                 self.values[name] = Value("label", self.program.source(series.to_physical()), levels_of(series))
             else:
-                own: Kind = "flag" if series.dtype == pl.Boolean else "date" if series.dtype == pl.Date else "number"
+                own = _KINDS.get(series.dtype.base_type(), "number")
                 self.values[name] = Value(own, self.program.source(series))
         return self.values[name]
 

@@ -119,7 +119,7 @@ def _options(
     if time is not None:
         if checked.time is not None and checked.time_unit is None:
             raise ExtvalError(
-                f"the time of '{definition.outcome}' needs its 'time_unit': days, weeks, months or years."
+                f"the time of '{definition.outcome}' needs its 'time_unit', such as hours, days or years."
             )
         unit = checked.time_unit if checked.time and checked.time_unit else time.unit
         options |= {"time_unit": unit, "horizon": time.amount if unit == time.unit else time.days / DAYS_IN[unit]}

@@ -14,12 +14,13 @@ from extval.expressions import Kind, parse
 from extval.options.patients import ModelStudyOptions, PatientOptions
 from extval.options.times import DAYS_IN
 from extval.outcomes.base import Outcome
-from extval.outcomes.reading import count_values, outcomes_of, read_amounts, read_observed
+from extval.outcomes.reading import count_values, outcomes_of, read_amounts, read_observed, read_times
 from extval.outcomes.sample import Observed
 from extval.parallel import ahead
 from extval.predictors.base import Predictor
 from extval.predictors.build import build_predictors, predicts_values
 from extval.progress import announce, logger
+from extval.stats.ties import tied_times
 from extval.tables import Table, open_table
 
 MOST_CLUSTERS = 50_000
@@ -124,12 +125,12 @@ def _with_design(patients: Patients, options: PatientOptions) -> Patients:
     if observed.time is not None:
         leaving.append(Exclusion("Follow-up time missing", np.isnan(observed.time), "missing_time"))
         if options.prediction_time is not None:
-            start = read_amounts(table, options.prediction_time, "prediction time")
+            start = read_times(table, options.prediction_time, "prediction time", options)
             leaving.append(Exclusion("Prediction time missing", np.isnan(start), "missing_time"))
-            ended = (observed.time <= start) & (start > 0)
+            remaining = tied_times(observed.time - start, options.horizon)
+            ended = (remaining <= 0) & (start > 0)
             leaving.append(Exclusion("Follow-up ended by the prediction time", ended, "not_at_risk"))
-            # Rounded, so that times that tie on paper still tie after the subtraction.
-            patients = replace(patients, observed=Observed(observed.y, np.round(observed.time - start, 9)), start=start)
+            patients = replace(patients, observed=Observed(observed.y, remaining), start=start)
     cluster, parent = (
         None if text is None else _read_clusters(table, text) for text in (options.cluster, options.parent_cluster)
     )
