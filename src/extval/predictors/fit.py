@@ -23,7 +23,7 @@ def model_time(name: str, model: Model, setting: Setting, horizon: float | None)
     if setting.time_unit is None:
         raise ExtvalError(
             f"{name} gives risks at {model.times_text}, so the unit of --horizon must be known. "
-            "Give --time-unit: days, weeks, months or years."
+            "Give --time-unit: minutes, hours, days, weeks, months or years."
         )
     return model.time_for(Duration(horizon, setting.time_unit))
 

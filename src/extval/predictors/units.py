@@ -6,7 +6,7 @@ from extval.options.times import DAYS_IN
 
 # Each family gives every unit's size in a common one.
 _FAMILIES: list[dict[str, float]] = [
-    {"minutes": 1 / 1440, "hours": 1 / 24, **DAYS_IN},
+    DAYS_IN,
     {"mm": 0.001, "cm": 0.01, "m": 1, "in": 0.0254},
     {"g": 0.001, "kg": 1, "lb": 0.45359237},
     {"mmHg": 1, "kPa": 7.500617},
