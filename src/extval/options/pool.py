@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from extval.options.base import Flag, Listed, Options, Repeated, Text, flag_name
-from extval.options.common import ResultOptions
+from extval.options.common import ResultOptions, VerdictOptions
 from extval.options.publication import PublicationOptions
 from extval.options.reading import ReadOptions
 
@@ -71,7 +71,9 @@ class _Calibration(Options):
     intercept_upper: _Upper = None
 
 
-class PoolOptions(_Studies, _Discrimination, _Calibration, ReadOptions, ResultOptions, PublicationOptions):
+class PoolOptions(
+    _Studies, _Discrimination, _Calibration, VerdictOptions, ReadOptions, ResultOptions, PublicationOptions
+):
     """Pooling."""
 
     min_group: Annotated[
