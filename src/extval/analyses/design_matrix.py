@@ -125,11 +125,11 @@ class Design(Predictor):
 
     @classmethod
     def parse(cls, texts: Sequence[str], table: Table, name: str = "predictors") -> "Design":
-        pieces = [[_unwrapped(piece, table) for piece in _factors(text, table)] for text in texts]
+        pieces = [written_product(text, table) for text in texts]
         uses = {column: None for found in pieces for variable in found for column in variable.expression.uses}
         table.load(uses)
         products = {
-            frozenset((each.text, each.is_category, each.knot_count) for each in variables): variables
+            tuple(sorted((each.text, each.is_category, each.knot_count, each.knots) for each in variables)): variables
             for variables in (tuple(_judged(variable, table) for variable in found) for found in pieces)
         }
         return cls(list(products.values()), {column: table.kind(column) for column in uses}, name)
@@ -223,9 +223,14 @@ class Design(Predictor):
 
     def _codings(self, variables: Sequence[Variable]) -> Iterator[tuple[Variable, bool]]:
         """As in R, a category keeps every level in a product unless the rest of the product is a predictor too."""
-        present = [set(), *({each.text for each in found} for found in self.products)]
+        present = [[], *(sorted(each.text for each in found) for found in self.products)]
         for variable in variables:
-            yield variable, {other.text for other in variables if other is not variable} not in present
+            yield variable, sorted(other.text for other in variables if other is not variable) not in present
+
+
+def written_product(text: str, table: Table) -> list[Variable]:
+    """The variables of one predictor as the user wrote it: age, factor(grade), rcs(age, 4) or sex:age."""
+    return [written_variable(piece, table) for piece in _factors(text, table)]
 
 
 def _factors(text: str, table: Table) -> list[str]:
@@ -239,7 +244,7 @@ def _factors(text: str, table: Table) -> list[str]:
         tree = read(text)
     except ExtvalError:
         return [text]
-    parts = [_unwrapped(node.text, table) for node in _multiplied(tree)] if tree.op == "*" else []
+    parts = [written_variable(node.text, table) for node in _multiplied(tree)] if tree.op == "*" else []
     if any(_judged(part, table).is_category or part.knot_count for part in parts):
         return [node.text for node in _multiplied(tree)]
     return [text]
@@ -249,7 +254,7 @@ def _multiplied(node: Node) -> list[Node]:
     return [factor for arg in node.args for factor in _multiplied(arg)] if node.op == "*" else [node]
 
 
-def _unwrapped(text: str, table: Table) -> Variable:
+def written_variable(text: str, table: Table) -> Variable:
     """factor(x) and rcs(x), rcs(x, 5) or rcs(x, [knots]) say how to enter x. Anything else is an expression."""
     tree = read(text) if text.rstrip().endswith(")") and not table.has_column(text) else Node("name")
     if tree.op == "call" and tree.value in ("factor", "as.factor") and len(tree.args) == 1:

@@ -44,10 +44,15 @@ class _Keeper:
         self.results: dict[str, ReportedResult] = {}
         self.written: dict[str, Path] = {}
 
+    @staticmethod
+    def _place(unfinished: Path, task: Task) -> Path:
+        """As deep as it will lie in `out`, so that the paths in its study file hold in both."""
+        return (unfinished / task.folder).with_name(task.fingerprint)
+
     def find(self, task: Task) -> Result | None:
         if self.out is None or self.unfinished is None:
             return None
-        for place in (self.unfinished / task.fingerprint, self.out / task.folder):
+        for place in (self._place(self.unfinished, task), self.out / task.folder):
             result = _if_whole(place)
             if result is not None and result.info.get("fingerprint") == task.fingerprint:
                 self.results[task.folder], self.written[task.folder] = result, place
@@ -55,7 +60,7 @@ class _Keeper:
         return None
 
     def keep(self, task: Task, result: Result) -> None:
-        place = self.unfinished and self.unfinished / task.fingerprint
+        place = self.unfinished and self._place(self.unfinished, task)
         if place is not None:
             shutil.rmtree(place, ignore_errors=True)
             self.written[task.folder] = place

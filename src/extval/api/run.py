@@ -1,5 +1,6 @@
 """`extval.run`: a study file holds a verb's options."""
 
+from dataclasses import dataclass
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -7,33 +8,50 @@ from typing import Any
 
 from extval.api.result import ReportedResult
 from extval.errors import ExtvalError, suggest
-from extval.options.base import Options, expanded
-from extval.results.folder import STUDY_FORMAT
-from extval.yaml_files import Document, format_version, read_yaml
-
-# The class of each verb's options, in the module of `extval.options` that has the verb's name.
-VERBS = {
-    "validate": "ValidateOptions",
-    "update": "UpdateOptions",
-    "crossval": "CrossvalOptions",
-    "pool": "PoolOptions",
-    "incidence": "IncidenceOptions",
-    "sample_size": "SampleSizeOptions",
-}
+from extval.options.base import UnusedOption, flag_name, is_in_memory, leaving_out_unused, placed, sources_of
+from extval.options.study import STUDY_FORMAT, VERBS, options_of
+from extval.progress import logger
+from extval.yaml_files import Document, read_yaml
 
 
 def run(study: str | PathLike[str], out: str | PathLike[str] | None = None) -> ReportedResult:
     """Run a study file, or the one in a result folder. `out` takes the place of the file's own."""
-    return run_verb(*read_study(Path(study), out))
+    return read_study(Path(study), out).run()
 
 
-def run_verb(verb: str, options: dict[str, Any]) -> ReportedResult:
-    result: ReportedResult = getattr(import_module(f"extval.api.{verb}"), verb)(**options)
-    return result
+@dataclass(frozen=True)
+class StudyFile:
+    document: Document
+    verb: str
+    options: dict[str, Any]  # with paths that start at the study file
+    # A result of format 1 recorded whatever was typed, used or not, and must still repeat.
+    may_hold_unused: bool = False
+
+    def run(self) -> ReportedResult:
+        try:
+            if self.may_hold_unused:
+                return leaving_out_unused(self._run_with, self.options, logger.warning)
+            return self._run_with(self.options)
+        except UnusedOption as error:
+            raise self._at_its_line(error) from None
+
+    def _run_with(self, options: dict[str, Any]) -> ReportedResult:
+        if self.verb in VERBS:
+            try:
+                options_of(self.verb).parse(options)
+            except UnusedOption:
+                raise
+            except ExtvalError as error:
+                raise self._at_its_line(error) from None
+        result: ReportedResult = getattr(import_module(f"extval.api.{self.verb}"), self.verb)(**options)
+        return result
+
+    def _at_its_line(self, error: ExtvalError) -> ExtvalError:
+        named = [key for key in self.document.data if str(error).startswith(f"{flag_name(key)} ")]
+        return self.document.error(named[:1], str(error))
 
 
-def read_study(path: Path, out: str | PathLike[str] | None) -> tuple[str, dict[str, Any]]:
-    """The verb, and its options with paths that start at the study file."""
+def read_study(path: Path, out: str | PathLike[str] | None) -> StudyFile:
     path = path / "study.yaml" if path.is_dir() else path
     document = read_yaml(path)
     if not isinstance(document.data, dict):
@@ -42,44 +60,36 @@ def read_study(path: Path, out: str | PathLike[str] | None) -> tuple[str, dict[s
     for key in (key for key in document.data if keys[key.replace("-", "_")] != key):
         raise document.error([key], f"'{key}' is given again as '{keys[key.replace('-', '_')]}'. Keep one of them.")
     given = {name: document.data[key] for name, key in keys.items() if document.data[key] is not None}
-    _check_format(document, given.pop("format", STUDY_FORMAT))
+    version = _format(document, given.pop("format", STUDY_FORMAT))
     verb = str(given.pop("command", "validate")).replace("-", "_")
     if verb == "matrix":
-        return verb, import_module("extval.api.matrix").options_in(document, path.parent, out)
+        return StudyFile(document, verb, import_module("extval.api.matrix").options_in(document, path.parent, out))
     if verb not in VERBS:
         known = [*VERBS, "matrix"]
         raise document.error(["command"], f"a study file can run {', '.join(known)}.{suggest(verb, known)}")
-    declared: type[Options] = getattr(import_module(f"extval.options.{verb}"), VERBS[verb])
-    flags = declared.flags()
+    flags = options_of(verb).flags()
     for name, value in given.items():
         if name not in flags:
             raise document.error([keys[name]], f"there is no option '{name}'.{suggest(name, flags)}")
         if flags[name].path:
-            given[name] = _from_folder(path.parent, value, always=name != "model")
+            sources = [_from_folder(path.parent, name, source) for source in sources_of(name, value, path.parent)]
+            given[name] = sources if isinstance(value, list) or len(sources) != 1 else sources[0]
     if out is not None:
         given["out"] = out
-    try:
-        declared.parse(given)
-    except ExtvalError as error:
-        named = [key for name, key in keys.items() if str(error).startswith(f"--{name.replace('_', '-')} ")]
-        raise document.error(named[:1], str(error)) from None
-    return verb, given
+    is_recorded = path.name == "study.yaml" and path.with_name("result.json").is_file()
+    return StudyFile(document, verb, given, may_hold_unused=is_recorded and version == 1)
 
 
-def _check_format(document: Document, version: Any) -> None:
-    try:
-        format_version(STUDY_FORMAT).func(version)  # type: ignore[call-arg]
-    except ValueError as error:
-        raise document.error(["format"], str(error)) from None
+def _format(document: Document, version: Any) -> int:
+    if str(version) not in map(str, range(1, STUDY_FORMAT + 1)):
+        problem = f"this version of extval reads formats up to {STUDY_FORMAT}. A later format needs a later extval."
+        raise document.error(["format"], problem)
+    return int(version)
 
 
-def _from_folder(folder: Path, value: Any, always: bool) -> Any:
-    """A model is a file only if there is one; otherwise it is an id in the library."""
-    if isinstance(value, list):
-        return [_from_folder(folder, item, always) for item in value]
-    if not isinstance(value, str):
-        return value
-    if value.startswith("<") and value.endswith(" in memory>"):
-        raise ExtvalError(f"This study was run from Python on a {value[1:-1]}. Put a file's path in its place.")
-    path = folder / expanded(value)
-    return str(path) if always or path.is_file() else value
+def _from_folder(folder: Path, option: str, source: Any) -> Any:
+    if not isinstance(source, str):
+        return source
+    if is_in_memory(source):
+        raise ExtvalError(f"This study was run from Python on a {source[1:-1]}. Put a file's path in its place.")
+    return str(placed(option, source, folder) or source)

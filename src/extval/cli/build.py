@@ -9,7 +9,9 @@ from typing import Any, Literal, get_args, get_origin
 import click
 from pydantic.fields import FieldInfo
 
+from extval.errors import ExtvalError
 from extval.options.base import Flag, Options, flag_name
+from extval.options.names import MODEL_OPTIONS, Typed, names_in_model_order
 from extval.progress import logger
 
 QUIET_SECONDS = 2.0
@@ -65,6 +67,22 @@ class _Command(click.Command):
     options: type[Options]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Click alone would keep the last of two values, and forget which option came before which."""
+        args = self._spelled_out(args)
+        values, _, order = self.make_parser(ctx).parse_args(list(args))
+        rest = super().parse_args(ctx, args)
+        options = [parameter for parameter in order if isinstance(parameter, click.Option)]
+        for option in options:
+            if not option.multiple and options.count(option) > 1:
+                takes = "" if option.is_flag else ", and takes one value"
+                raise ExtvalError(f"{option.opts[0]} is given more than once{takes}. Keep one of them.")
+        if ctx.params.get("name") and ctx.params.keys() >= set(MODEL_OPTIONS):
+            waiting = {option.name: iter(values[str(option.name)]) for option in options if option.multiple}
+            typed = [Typed(str(option.name), next(waiting[option.name])) for option in options if option.multiple]
+            ctx.params["name"] = names_in_model_order(typed)
+        return rest
+
+    def _spelled_out(self, args: list[str]) -> list[str]:
         """Let a list of numbers follow one flag, as in `--horizon 5 10`."""
         fields = self.options.model_fields
         lists = {flag_name(name) for name, field in fields.items() if get_origin(field.annotation) is tuple}
@@ -73,7 +91,7 @@ class _Command(click.Command):
             if len(spelled) > 1 and spelled[-2] in lists and _is_number(spelled[-1]) and _is_number(word):
                 spelled.append(spelled[-2])
             spelled.append(word)
-        return super().parse_args(ctx, spelled)
+        return spelled
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the options under the first line of the docstring of the class that declares them."""

@@ -12,9 +12,9 @@ def command(study: str, out: str | None = None) -> None:
 
     A study file holds a command's options, one a line, such as 'outcome: dead'. Every result folder has one.
     """
-    from extval.api.run import read_study, run_verb
+    from extval.api.run import read_study
 
-    verb, options = read_study(Path(study), out)
-    if "out" not in options:
+    study_file = read_study(Path(study), out)
+    if "out" not in study_file.options:
         raise ExtvalError(f"{study} does not say where to write. Add a line such as 'out: result', or give --out.")
-    show(run_verb(verb, options), options["out"])
+    show(study_file.run(), study_file.options["out"])

@@ -1,15 +1,44 @@
 """How an option is declared. One declaration gives the flag, the study file's key and the Python keyword."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
-from os.path import expanduser
+from os.path import expanduser, isfile
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from extval.errors import ExtvalError, suggest
+
+Answer = TypeVar("Answer")
+# Options that would have no effect, each with the reason and the remedy.
+Unused = Iterator[tuple[str, str]]
+
+
+class UnusedOption(ExtvalError):
+    """An option that could have no effect in this run, whatever the rows hold."""
+
+    def __init__(self, option: str, reason: str) -> None:
+        super().__init__(option, reason)
+        self.option, self.reason = option, reason
+
+    def __str__(self) -> str:
+        return f"{flag_name(self.option)} would have no effect: {self.reason}"
+
+
+@dataclass(frozen=True)
+class ModelTraits:
+    """Of a run's models together. Each `has` holds if it does of any."""
+
+    only_scores: bool
+    has_risk: bool
+    has_inputs: bool  # that could be imputed
+    has_horizon: bool
+    has_estimator: bool
+    has_file: bool
+    allows_for_death: bool
 
 
 @dataclass(frozen=True)
@@ -26,6 +55,34 @@ class Flag:
 def expanded(path: str | PathLike[str]) -> Path:
     """With the home folder in place of a leading ~."""
     return Path(expanduser(path))  # noqa: PTH111 (Path's own raises for '~name')
+
+
+def located(path: Path) -> Path:
+    """The whole path. A link keeps its own name, as it moves with the folder that holds it."""
+    return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
+
+
+def is_in_memory(text: str) -> bool:
+    """Whether this is what a study records in place of a Python object."""
+    return text.startswith("<") and text.endswith(" in memory>")
+
+
+def placed(option: str, text: str, folder: Path) -> Path | None:
+    """The path that an option's text means, starting at a folder. None if it names something else."""
+    path = folder / expanded(text)
+    if option == "model":  # Unless there is such a file, it is an id in the library.
+        return path if isfile(path) else None  # noqa: PTH113 (Path's own raises for a name that is too long)
+    is_word = (option, text.lower()) == ("standard", "european") or is_in_memory(text)
+    return None if is_word or re.match(r"[\w+]{2,}://", text) else path
+
+
+def sources_of(option: str, value: Any, folder: Path) -> list[Any]:
+    """Each thing that an option with paths names. One text may list several models."""
+    sources = []
+    for item in _repeated(value):
+        is_list = option == "model" and isinstance(item, str) and placed(option, item, folder) is None
+        sources += (split_list(item) or [item]) if is_list else [item]
+    return sources
 
 
 def split_list(text: str) -> list[str]:
@@ -92,11 +149,14 @@ class Options(BaseModel):
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         """Check the values; None stands for the default."""
-        given = {name.replace("-", "_"): value for name, value in values.items() if value is not None}
+        given: dict[str, Any] = {}
+        for key, value in values.items():
+            if value is not None and given.setdefault(key.replace("-", "_"), value) is not value:
+                raise ExtvalError(f"{flag_name(key)} is given twice, with hyphens and with underscores. Keep one.")
         for name in sorted(given.keys() - cls.model_fields.keys()):
             raise ExtvalError(f"There is no option '{name}'.{suggest(name, cls.model_fields)}")
         try:
-            return cls.model_validate(given)._with_inputs_safe()
+            parsed = cls.model_validate(given)
         except ValidationError as error:
             fault = error.errors()[0]
             problem = fault["msg"].removeprefix("Value error, ")
@@ -114,20 +174,37 @@ class Options(BaseModel):
                 advice = advice if fault["type"] == "string_type" else f"{problem.rstrip('.')}."
                 raise ExtvalError(f"{name} cannot be of type {kind}. {advice}") from None
             raise ExtvalError(f"{flag_name(name)} cannot be {fault['input']!r}: {problem.rstrip('.')}.") from None
+        parsed._check_inputs_safe()
+        parsed._refuse(parsed.unused())
+        return parsed
 
-    def _with_inputs_safe(self) -> Self:
+    def unused(self) -> Unused:
+        """What the other options leave with nothing to do. A class adds its own to those of `super()`."""
+        yield from ()
+
+    def unused_by(self, models: ModelTraits) -> Unused:
+        """As `unused`, once the models are known."""
+        yield from ()
+
+    def check_used_by(self, models: ModelTraits) -> None:
+        self._refuse(self.unused_by(models))
+
+    def _refuse(self, unused: Unused) -> None:
+        """A default asks for nothing, and a result's study file records them all."""
+        for name, reason in unused:
+            if getattr(self, name) != type(self).model_fields[name].get_default(call_default_factory=True):
+                raise UnusedOption(name, reason)
+
+    def _check_inputs_safe(self) -> None:
         """Writing replaces `out` whole, so nothing that is read may lie inside it."""
         out = getattr(self, "out", None)
-        if isinstance(out, Path) and out.is_dir():
-            paths = (name for name, flag in self.flags().items() if flag.path and name != "out")
-            for given in (item for name in paths for item in _repeated(getattr(self, name))):
-                if (
-                    isinstance(given, str | Path)
-                    and Path(given).exists()
-                    and Path(given).resolve().is_relative_to(out.resolve())
-                ):
+        if not (isinstance(out, Path) and out.is_dir()):
+            return
+        for name in (name for name, flag in self.flags().items() if flag.path and name != "out"):
+            for given in sources_of(name, getattr(self, name), Path()):
+                path = _path_in(name, given)
+                if path is not None and path.exists() and path.resolve().is_relative_to(out.resolve()):
                     raise ExtvalError(f"'{given}' lies in '{out}', and would be lost. Give --out another folder.")
-        return self
 
     @classmethod
     def flags(cls) -> dict[str, Flag]:
@@ -138,16 +215,44 @@ class Options(BaseModel):
     def as_study(self) -> dict[str, Any]:
         """The options as a study file holds them. What lives only in memory is named by its type."""
         paths = {name for name, flag in self.flags().items() if flag.path}
-        return {
-            name: _plain(value, name in paths)
-            for name, value in self
-            if value is not None and not (isinstance(value, tuple | dict) and not value)
-        }
+        study = {}
+        for name, value in self:
+            if value is None or (isinstance(value, tuple | dict) and not value):
+                continue
+            if name in paths:
+                sources = [_recorded(name, source) for source in sources_of(name, value, Path())]
+                study[name] = sources if isinstance(value, tuple | list) else sources[0]
+            else:
+                study[name] = _plain(value)
+        return study
 
 
-def _plain(value: Any, may_be_path: bool) -> Any:
+def leaving_out_unused(
+    work: Callable[[dict[str, Any]], Answer], given: Mapping[str, Any], tell: Callable[[str], None]
+) -> Answer:
+    """`work` on options that were not written for this run alone, without those that it refuses as unused."""
+    kept = dict(given)
+    while True:
+        try:
+            return work(kept)
+        except UnusedOption as unused:
+            if kept.pop(unused.option, None) is None:
+                raise
+            tell(f"{flag_name(unused.option)} has no effect here, and is left out.")
+
+
+def _path_in(option: str, source: Any) -> Path | None:
+    return placed(option, str(source), Path()) if isinstance(source, str | Path) else None
+
+
+def _recorded(option: str, source: Any) -> Any:
+    path = _path_in(option, source)
+    return _plain(source) if path is None else str(located(path))
+
+
+def _plain(value: Any) -> Any:
     if isinstance(value, tuple | list):
-        return [_plain(item, may_be_path) for item in value]
-    if isinstance(value, Path) or (may_be_path and isinstance(value, str) and Path(value).exists()):
-        return str(Path(value).resolve())
+        return [_plain(item) for item in value]
+    if isinstance(value, Path):
+        return str(value)
     return value if isinstance(value, str | int | float | dict) else f"<{type(value).__name__} in memory>"

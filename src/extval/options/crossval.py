@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from extval.errors import suggest
-from extval.options.base import Flag, Listed, Options, Pairs, Text
+from extval.options.base import Flag, Listed, Options, Pairs, Text, Unused
 from extval.options.common import ResultOptions, RunOptions
 from extval.options.missing import MissingOptions
 from extval.options.patients import PatientOptions
@@ -173,3 +173,11 @@ class CrossvalOptions(
         if self.missing == "defaults":
             raise ValueError("--missing defaults is for a published model. Give --fixed-value COLUMN=VALUE.")
         return self
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if not self.shows_absolute_risk:
+            yield (
+                "threshold",
+                "a case-control sample shows nobody's risk. Weight it back, or leave it out.",
+            )

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from extval.options.base import Flag, Options, Pairs, Repeated
+from extval.options.base import Flag, Options, Pairs, Repeated, Unused
 from extval.options.common import ResultOptions
 from extval.options.publication import PublicationOptions
 from extval.options.reading import ReadOptions
@@ -110,6 +110,11 @@ class SearchOptions(_Overwriting, RegistryOptions):
         first, dash, last = self.year.partition("-")
         return int(first or 0), int((last or 9999) if dash else first)
 
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if self.out is None:
+            yield "replace", "nothing is written without --out. Add that, or leave it out."
+
 
 class FormOptions(_Overwriting, RegistryOptions):
     """The form."""
@@ -118,6 +123,11 @@ class FormOptions(_Overwriting, RegistryOptions):
     reviewer: Annotated[Word, Flag("Who will fill it in. 'consensus' gets the disagreements.", "NAME")]
     validations: Annotated[bool, Flag("For PROBAST: list the validations, not the models' development.")] = False
     out: Annotated[Path, Flag("An .xlsx workbook with drop-down lists, or a .csv file.", "FILE")]
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if self.form != "probast":
+            yield "validations", "it is for --form probast. Leave it out."
 
 
 class AppraiseOptions(ResultOptions, PublicationOptions, RegistryOptions):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from extval.options.base import Flag, Listed, Options, Text
+from extval.options.base import Flag, Listed, Options, Text, Unused
 from extval.options.common import ResultOptions, RunOptions
 from extval.options.missing import MissingOptions
 from extval.options.patients import ModelStudyOptions
@@ -58,3 +58,10 @@ class UpdateOptions(ModelStudyOptions, StepOptions, MissingOptions, ResultOption
         if self.added_predictor and self.steps and not any(step.endswith("extend") for step in self.steps):
             raise ValueError("--added-predictor is for the step extend. Add that to --steps.")
         return self
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if self.steps and not any(step.endswith(("refit", "extend", "stack")) for step in self.steps):
+            yield "shrinkage", "it is for the steps refit, extend and stack. Add one to --steps, or leave it out."
+        if set(self.steps) == {"stack"}:
+            yield "alpha", "stacking is not among the steps that are tested. Add another to --steps, or leave it out."

@@ -294,7 +294,9 @@ def test_thin_data_never_stops_the_run(data):
 
 def test_a_score_with_no_risk_and_a_case_control_sample():
     for options in ({"score": ["age", "sbp"]}, {"risk": ["risk_simple", "risk"], "case_control": True}):
-        result = extval.validate(COHORT, outcome="event_10y", **options, **EVERYTHING)
+        with pytest.raises(extval.ExtvalError, match="--pooled-curves would have no effect"):
+            extval.validate(COHORT, outcome="event_10y", **options, **EVERYTHING)
+        result = extval.validate(COHORT, outcome="event_10y", **options, **EVERYTHING | {"pooled_curves": False})
         assert set(result.table("discrimination_change")["part"]) == {"total"}
         assert result.table("nri").is_empty() and result.table("pooled_curves").is_empty()
         assert set(SECTIONS) <= sections(result)

@@ -138,9 +138,7 @@ def test_a_killed_run_resumes_and_what_it_kept_is_gated(tmp_path, done):
     )
     assert killed.returncode == -signal.SIGKILL
     assert not (tmp_path / "result").exists()
-    kept = [
-        extval.load(folder).estimates.filter(group="tiny") for folder in (tmp_path / ".result.unfinished").iterdir()
-    ]
+    kept = [extval.load(folder).estimates.filter(group="tiny") for folder in tmp_path.glob(".result.unfinished/*/*")]
     assert len(kept) == 2
     assert all(rows.height == rows["estimate"].null_count() == rows["n"].null_count() > 0 for rows in kept)
 

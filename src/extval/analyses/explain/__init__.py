@@ -1,11 +1,12 @@
 """Where and why performance differs."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from extval.analyses.design_matrix import written_product
 from extval.analyses.explain.across import Across, cluster_codes
 from extval.analyses.explain.added_value import added_values
 from extval.analyses.explain.baseline import baseline
@@ -34,15 +35,20 @@ def read_ahead(patients: Patients, options: ValidateOptions) -> None:
     development_patients(patients, options)
 
 
-def explain(patients: Patients, measured: Measured, options: ValidateOptions) -> Tables:
-    """The measured tables and what follows from them, within one completed data set at one horizon."""
+def explain(patients: Patients, measured: Measured, options: ValidateOptions, built_on: Collection[str] = ()) -> Tables:
+    """The measured tables and what follows from them, within one completed data set at one horizon.
+
+    `built_on` holds the labels of the development clusters, which no pooling counts.
+    """
     with np.errstate(all="ignore"):
-        found = stack(_explanations(patients, measured, options))
+        found = stack(_explanations(patients, measured, options, built_on))
     return stack([measured.tables, keyed(found, horizon=measured.outcome.horizon)]) if found else measured.tables
 
 
-def _explanations(patients: Patients, measured: Measured, options: ValidateOptions) -> Iterator[Tables]:
-    across = Across.of(patients, options.pooling, options.level, options.development_clusters)
+def _explanations(
+    patients: Patients, measured: Measured, options: ValidateOptions, built_on: Collection[str]
+) -> Iterator[Tables]:
+    across = Across.of(patients, options.pooling, options.level, built_on)
     names = [subgroup.name for subgroup in patients.subgroups]
     yield contrasts(measured.tables, names, across, measured.outcome.is_risk, options.level)
     yield from _against_development(patients, measured, across, options)
@@ -66,9 +72,8 @@ def _explanations(patients: Patients, measured: Measured, options: ValidateOptio
 def _expect_columns(patients: Patients, options: ValidateOptions) -> None:
     """So that one further pass over the file gets them all."""
     table = patients.table
-    texts = [
-        factor(text)[0] for text in (*options.characteristic, *options.added_predictor, options.published_by) if text
-    ]
+    texts = [factor(text, table)[0] for text in (*options.characteristic, options.published_by) if text]
+    texts += [each.expression.text for text in options.added_predictor for each in written_product(text, table)]
     texts += [text for moderator in options.moderator if (text := summarised(moderator, table)[1])]
     table.load({column: None for text in texts for column in parse(text, table).uses})
 
@@ -117,7 +122,7 @@ def conclude(result: Result, patients: Patients, options: ValidateOptions) -> Re
 def _characteristics(patients: Patients, options: ValidateOptions) -> dict[str, bool]:
     """The models' inputs, those asked for, the columns behind subgroups, and any plain column of predictions."""
     table, columns = patients.table, inputs_of(patients.predictors)
-    for text, as_levels in map(factor, options.characteristic):
+    for text, as_levels in (factor(text, table) for text in options.characteristic):
         name = parse(text, table).column or text
         columns[name] = as_levels or columns.get(name, False)
     behind = [name for text in (*options.subgroup, options.split) if text for name in parse(text, table).uses]

@@ -63,15 +63,16 @@ class Across:
 
     @classmethod
     def of(cls, patients: Patients, pooling: str, level: float, left_out: Collection[str] = ()) -> "Across | None":
+        """`left_out` holds clusters' labels, as the data spell them."""
         cluster = patients.cluster
         if cluster is None:
             return None
-        present, built_on = cluster.present, {name.casefold() for name in left_out}
+        present = cluster.present
         labels = [cluster.labels[code] for code in present]
         return cls(
             cluster.name,
             pl.Series("group", labels, dtype=pl.String),
-            np.array([label.casefold() not in built_on for label in labels]),
+            np.array([label not in left_out for label in labels]),
             None if patients.parent is None else parents_of(cluster, patients.parent)[present].astype(np.int64),
             pooling == "two-stage",
             level,

@@ -11,8 +11,8 @@ import numpy as np
 
 from extval.analyses.completion.filling import imputations_for
 from extval.analyses.explain.across import cluster_codes
+from extval.analyses.explain.new_predictor import NewPredictor
 from extval.analyses.explain.rows import Row, interval, robust_se, tabled
-from extval.analyses.explain.variables import Variable, factor, read_variable
 from extval.analyses.rubin import combine
 from extval.analyses.validation.measuring import Measured
 from extval.analyses.validation.patients import Patients
@@ -39,31 +39,34 @@ def added_values(patients: Patients, measured: Measured, options: ValidateOption
     """Each new predictor alone."""
     outcome, clusters, found = measured.outcome, cluster_codes(patients), []
     _, coarse = grids_for(outcome, replace(next(iter(measured.whole.samples.values()))), options.threshold)
-    for text, as_levels in map(factor, options.added_predictor):
-        variable = read_variable(text, [patients.table], options.min_group, as_levels)
+    for text in options.added_predictor:
+        new = NewPredictor.read(text, patients.table, options.min_group)
         for model, ranked in measured.whole.samples.items():
             each = [
                 _added(outcome, ranked, completed, coarse.thresholds, clusters, options)
-                for completed in _completions(variable, outcome, ranked, clusters, options)
+                for completed in _completions(new, outcome, ranked, clusters, options)
             ]
             tables = combine(each, options.level)
-            tables["added_terms"] = tables["added_terms"].with_columns(known=int(variable.known.sum()))
-            found.append(keyed(tables, model=model, predictor=variable.name))
+            tables["added_terms"] = tables["added_terms"].with_columns(known=int(new.known.sum()))
+            found.append(keyed(tables, model=model, predictor=new.name))
     return stack(found)
 
 
 def _completions(
-    variable: Variable, outcome: Outcome, ranked: Sample, clusters: Ints | None, options: ValidateOptions
-) -> Iterator[Variable]:
+    new: NewPredictor, outcome: Outcome, ranked: Sample, clusters: Ints | None, options: ValidateOptions
+) -> Iterator[NewPredictor]:
     """Its gaps are imputed from the linear predictor, the outcome and the cluster, unless the user forbids imputing."""
-    values = variable.values[ranked.rows]
-    gaps = np.isnan(values)
-    if options.missing != "impute" or not gaps.any() or len(np.unique(values[~gaps])) < 2:
-        yield variable
+    gaps = ~new.known[ranked.rows]
+    columns = [
+        imputing.Variable(f"new {place}", variable.values[ranked.rows], len(variable.levels or ()))
+        for place, variable in enumerate(new.variables)
+    ]
+    if not options.imputes or not gaps.any() or any(len(np.unique(each.values[~gaps])) < 2 for each in columns):
+        yield new
         return
     observed = Observed(ranked.y, ranked.time)
     rows = imputing.Rows(
-        [imputing.Variable("lp", ranked.lp), imputing.Variable("new", values, len(variable.levels or ()))],
+        [imputing.Variable("lp", ranked.lp), *columns],
         outcome.imputation_covariates(observed, [outcome.horizon]),
         None if clusters is None else clusters[ranked.rows],
         ranked.weight if ranked.weighted else None,
@@ -72,40 +75,41 @@ def _completions(
     )
     imputer = Imputer(rows)
     for number in range(options.imputations or imputations_for(gaps)):
-        filled = variable.values.copy()
-        filled[ranked.rows[gaps]] = imputer.fit(options.seed, number).cells["new"]
-        yield replace(variable, values=filled)
+        cells, variables = imputer.fit(options.seed, number).cells, []
+        for variable, column in zip(new.variables, columns, strict=True):
+            filled = variable.values.copy()
+            filled[ranked.rows[np.isnan(column.values)]] = cells.get(column.name, ())
+            variables.append(replace(variable, values=filled))
+        yield replace(new, variables=variables)
 
 
 def _added(
     outcome: Outcome,
     ranked: Sample,
-    variable: Variable,
+    new: NewPredictor,
     thresholds: Floats,
     clusters: Ints | None,
     options: ValidateOptions,
 ) -> Tables:
     unfitted = tabled(added_terms=[{"note": UNFITTED}])
-    values = variable.values[ranked.rows]
-    rows = np.flatnonzero(~np.isnan(values))
-    if len(rows) < 2 * FOLDS or np.ptp(values[rows]) == 0:
-        return unfitted
+    rows = np.flatnonzero(new.known[ranked.rows])
     # Ties in the ranking are settled by the new values, so that the folds do not depend on the order of the file.
-    rows = rows[stable_order(values[rows])]
+    for variable in new.variables:
+        rows = rows[stable_order(variable.values[ranked.rows[rows]])]
+    added = new.take(ranked.rows[rows]).terms()
+    if len(rows) < 2 * FOLDS or all(np.ptp(term.values) == 0 for term in added):
+        return unfitted
     sample = replace(ranked.select(rows, Groups.one(len(rows))), fixed_events=ranked.fixed_events, expected=None)
-    new = dict(replace(variable, values=values[rows]).indicators(every=False))
-    terms = np.array([sample.lp, *(each - each.mean() for each in new.values())])
+    terms = np.array([sample.lp, *(term.values - term.values.mean() for term in added)])
     fit, folds = _regress(outcome, sample, terms, np.arange(len(rows))), _folds(outcome, sample, options.seed)
     predictions = [_cross_fitted(outcome, sample, part, folds) for part in (terms[:1], terms)]
     if not np.isfinite(predictions).all():
         return unfitted
     coefficients = []
-    for at, (label, each) in enumerate(new.items(), start=2):
+    for at, term in enumerate(added, start=2):
         estimate = Estimate("", fit.fit.coefficients[:, at], fit.influence[at])
         se, df = robust_se(sample, estimate, clusters)
-        n = len(rows) if label is None else int(min(each.sum(), np.count_nonzero(values[rows] == 0)))
-        reference = variable.levels and variable.levels[0]
-        about = {"level": label, "reference": reference, "n": n, "patients": len(rows)}
+        about = {"level": term.label, "reference": new.reference, "n": term.patients, "patients": len(rows)}
         coefficients.append(about | interval(estimate.value[0], se[0], options.level, df[0]))
     sample = replace(sample, has_risk=options.shows_absolute_risk)
     without, with_it = (_figures(outcome, sample, each, folds, thresholds) for each in predictions)

@@ -32,7 +32,7 @@ def relatedness(
     tables, ranked = [patients.table, development.table], measured.whole.samples[predictor.name]
     columns = inputs_of([predictor])
     terms = [] if columns else [np.concatenate([_by_row(ranked), _by_row(built_on)])]
-    columns = columns or dict(map(factor, options.characteristic))
+    columns = columns or dict(factor(text, patients.table) for text in options.characteristic)
     terms += design(read_variable(text, tables, as_levels=levels) for text, levels in columns.items())
     terms += list(_outcome_terms(measured.outcome, patients.observed, development.observed))
 

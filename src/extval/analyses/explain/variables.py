@@ -1,12 +1,12 @@
 """The patients' characteristics, as numbers or as levels."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from extval.analyses.design_matrix import written_variable
 from extval.analyses.validation.patients import Patients
 from extval.arrays import Flags, Floats
 from extval.expressions import fold, parse
@@ -44,10 +44,10 @@ class Variable:
                 yield label, np.where(self.known, self.values == place, np.nan)
 
 
-def factor(text: str) -> tuple[str, bool]:
+def factor(text: str, table: Table) -> tuple[str, bool]:
     """The expression, and whether `factor(...)` around it says that its numbers are categories."""
-    match = re.fullmatch(r"\s*factor\((.+)\)\s*", text)
-    return (match[1].strip(), True) if match else (text, False)
+    variable = written_variable(text, table)
+    return (variable.expression.text, True) if variable.is_category else (text, False)
 
 
 def read_variable(text: str, tables: Sequence[Table], least: int = 1, as_levels: bool = False) -> Variable:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from extval import __version__
@@ -17,12 +18,13 @@ from extval.analyses.update.run import run_update
 from extval.analyses.validation.run import run_validation
 from extval.errors import ExtvalError
 from extval.expressions import parse
+from extval.options.base import leaving_out_unused
 from extval.options.update import StepOptions, UpdateOptions
 from extval.options.validate import ValidateOptions
 from extval.predictors.binding import find_source
 from extval.predictors.matching import Entry
 from extval.predictors.model import Model
-from extval.progress import announce
+from extval.progress import announce, logger
 from extval.results.catalogue.matrix import STEPS
 from extval.results.gate import release
 from extval.results.result import Result
@@ -122,7 +124,7 @@ def _expressions(task: Task, table: Table) -> Iterator[str]:
     sources = task.options.get("map", {})
     for name in task.model.all_inputs():
         yield sources.get(name) or find_source(name, Entry(), table) or name
-    options = _parsed(task, table)
+    options = leaving_out_unused(partial(_parsed, task, table), task.options, logger.debug)
     if isinstance(options, ValidateOptions):
         yield from filter(None, (summarised(text, table)[1] for text in options.moderator))
     yield from (*options.fixed_value, *(code.partition(":")[0] for code in options.partly_known))
@@ -132,17 +134,22 @@ def _expressions(task: Task, table: Table) -> Iterator[str]:
             yield from [value] if isinstance(value, str) else value or ()
 
 
-def _parsed(task: Task, table: Table) -> ValidateOptions | UpdateOptions:
-    given = {**task.options, "data": table, "model": task.model, "name": task.name}
+def _parsed(task: Task, table: Table, options: Mapping[str, Any]) -> ValidateOptions | UpdateOptions:
+    given = {**options, "data": table, "model": task.model, "name": task.name}
     return ValidateOptions.parse(given) if task.verb == VALIDATE else UpdateOptions.parse(given)
+
+
+def _run(task: Task, table: Table, given: Mapping[str, Any]) -> Result:
+    options = _parsed(task, table, given)
+    return run_validation(options) if isinstance(options, ValidateOptions) else run_update(options)
 
 
 def perform(table: Table, task: Task) -> Result | Failure:
     """What it returns has passed the gate."""
     announce(f"{'Validating' if task.verb == VALIDATE else 'Updating'} {task}")
     try:
-        options = _parsed(task, table)
-        result = run_validation(options) if isinstance(options, ValidateOptions) else run_update(options)
+        # An option at the top of the file is for the pairs that can use it.
+        result = leaving_out_unused(partial(_run, task, table), task.options, lambda news: announce(f"{task}: {news}"))
     except Exception as error:  # Hours of other pairs must not be lost to a fault in one.
         return Failure.of(error)
     info = {

@@ -1,0 +1,89 @@
+"""A predictor to add to a model, in the grammar of `design_matrix`: a column, category, spline or interaction."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from extval.analyses.design_matrix import MOST_TERMS, written_product
+from extval.analyses.explain.variables import Variable, read_variable
+from extval.arrays import Flags, Floats, Ints
+from extval.errors import ExtvalError
+from extval.stats.splines import spline_basis
+from extval.tables import Table
+
+
+class Term(NamedTuple):
+    label: str | None
+    values: Floats
+    patients: int  # behind its coefficient
+
+
+@dataclass(frozen=True)
+class NewPredictor:
+    """The product of its variables, of which there is usually one."""
+
+    name: str
+    variables: Sequence[Variable]
+    knots: Sequence[tuple[float, ...]]  # of each variable; none unless it is a spline
+
+    @classmethod
+    def read(cls, text: str, table: Table, least: int) -> "NewPredictor":
+        """Levels with fewer than `least` patients are merged."""
+        written = written_product(text, table)
+        variables = [read_variable(each.expression.text, [table], least, each.is_category) for each in written]
+        knots = [each.settled(table).knots if each.knot_count else () for each in written]
+        widths = [len(own or variable.levels or ()) or 1 for variable, own in zip(variables, knots, strict=True)]
+        if np.prod(widths) > MOST_TERMS:
+            raise ExtvalError(f"--added-predictor '{text}' makes more than {MOST_TERMS} terms. Group its levels.")
+        if len(written) == 1 and not knots[0]:
+            return cls(variables[0].name, variables, knots)
+        # In a product, a number that is 0 or 1 multiplies as any number does.
+        variables = [
+            variable if each.is_category or each.expression.kind(table) == "label" else replace(variable, levels=None)
+            for variable, each in zip(variables, written, strict=True)
+        ]
+        return cls(text, variables, knots)
+
+    @property
+    def known(self) -> Flags:
+        known: Flags = np.logical_and.reduce([variable.known for variable in self.variables])
+        return known
+
+    @property
+    def reference(self) -> str | None:
+        """The level that the others are set against, if it has only categories."""
+        firsts = [variable.levels[0] for variable in self.variables if variable.levels]
+        return " × ".join(firsts) if len(firsts) == len(self.variables) else None
+
+    def take(self, rows: Ints) -> "NewPredictor":
+        return replace(self, variables=[replace(each, values=each.values[rows]) for each in self.variables])
+
+    def terms(self) -> list[Term]:
+        """As R codes it when it stands alone in a formula. No value may be missing."""
+        terms = []
+        for parts in product(*map(_columns, self.variables, self.knots)):
+            labels = [part.label for part in parts if part.label is not None]
+            inside = [part.values for part, each in zip(parts, self.variables, strict=True) if each.levels]
+            patients = int(np.prod(inside, axis=0).sum()) if inside else parts[0].patients
+            terms.append(Term(" × ".join(labels) or None, np.prod([part.values for part in parts], axis=0), patients))
+        # A combination that nobody has needs no term.
+        terms = [term for place, term in enumerate(terms) if term.patients or not place or len(self.variables) == 1]
+        if self.reference is None:
+            return terms
+        return [term._replace(patients=min(term.patients, terms[0].patients)) for term in terms[1:]]
+
+
+def _columns(variable: Variable, knots: tuple[float, ...]) -> Iterator[Term]:
+    values = variable.values
+    if knots:
+        # As rms names them: age, age', age''.
+        for place, column in enumerate(spline_basis(values, np.array(knots))):
+            yield Term(variable.name.ljust(len(variable.name) + place, "'"), column, len(values))
+    elif variable.levels is None:
+        yield Term(None, values, len(values))
+    else:
+        for place, level in enumerate(variable.levels):
+            yield Term(level, (values == place).astype(np.float64), int(np.count_nonzero(values == place)))
