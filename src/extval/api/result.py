@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from extval import report
+from extval.analyses.verdicts import with_verdicts
 from extval.atomic import replacing_folder
 from extval.options.publication import PublicationOptions
 from extval.progress import announce
@@ -58,4 +59,5 @@ def deliver(result: Result, out: Path | None, publication: PublicationOptions | 
 
 def load(folder: str | PathLike[str]) -> ReportedResult:
     """Read a result folder. Groups that the gate hid when it was saved stay hidden."""
-    return deliver(read_folder(Path(folder)), None)
+    result = read_folder(Path(folder))
+    return deliver(result if "verdicts" in result.tables else with_verdicts(result), None)

@@ -47,7 +47,7 @@ def are_summaries(options: PoolOptions) -> bool:
 
 
 def read_sites(options: PoolOptions) -> list[Site]:
-    allowed = {"data", *ResultOptions.model_fields, *PublicationOptions.model_fields}
+    allowed = {"data", "margin", *ResultOptions.model_fields, *PublicationOptions.model_fields}
     for name, value in options:
         if name not in allowed and value != PoolOptions.model_fields[name].get_default(call_default_factory=True):
             raise ExtvalError(f"{flag_name(name)} is for a table of published studies, not summaries. Leave it out.")
