@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from extval.arrays import Floats
-from extval.outcomes.follow_up.reasons import no_events, none_of, one_class, short
+from extval.outcomes.follow_up import adjusted
+from extval.outcomes.follow_up.reasons import few_events, no_events, none_of, one_class, short
 from extval.outcomes.sample import Estimate, Sample
 from extval.outcomes.shared import calibration_errors, same_prediction
 from extval.outcomes.survival import Survival
@@ -31,9 +32,14 @@ class CompetingRisks(Survival):
     wald = False
     curves_fall = False
 
+    def pseudo_observations(self, sample: Sample) -> Floats:
+        if self.adjustment(sample) is None:
+            return pseudo_observations(self.timeline(sample))
+        return adjusted.pseudo_observations(sample, self.observed(sample))
+
     def _calibration(self, sample: Sample, observed: Estimate, predicted: Floats) -> Iterator[Estimate]:
         timeline, groups = self.timeline(sample), sample.groups
-        pseudo, reasons = pseudo_observations(timeline), one_class(timeline)
+        pseudo, reasons = self.pseudo_observations(sample), one_class(timeline)
         wanted = none_of(reasons)
         unfitted = "too few events to fit the pseudo-observations"
 
@@ -41,9 +47,10 @@ class CompetingRisks(Survival):
         shift, influence = calibrate(pseudo, sample.lp, sample.weight, groups, start, wanted)
         yield Estimate("intercept", shift[:, 0], influence[0], reasons=[*reasons, (np.isnan(shift[:, 0]), unfitted)])
 
-        start, same = np.column_stack([shift, np.ones(groups.count)]), same_prediction(sample)
-        line, influence = calibrate(pseudo, sample.lp, sample.weight, groups, start, wanted & ~same[0])
-        reasons = [*reasons, same, (np.isnan(line[:, 0]), unfitted)]
+        start = np.column_stack([shift, np.ones(groups.count)])
+        reasons = [*reasons, same_prediction(sample), few_events(timeline)]
+        line, influence = calibrate(pseudo, sample.lp, sample.weight, groups, start, none_of(reasons))
+        reasons.append((np.isnan(line[:, 0]), unfitted))
         yield Estimate("slope", line[:, 1], influence[1], reasons=reasons)
         yield Estimate("line_intercept", line[:, 0], influence[0], reasons=reasons)
         del influence

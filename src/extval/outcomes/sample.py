@@ -27,13 +27,15 @@ class Observed:
 
     `y` is 0 or 1, a measurement, or how follow-up ended: 0 censored, 1 the event, 2 a competing event.
     `time` is the follow-up as recorded, not yet cut at any horizon.
+    `censored_by` is given where censoring is adjusted for: rows × the indices of risk on which it may depend.
     """
 
     y: Floats
     time: Floats | None = None
+    censored_by: Floats | None = None
 
     def take(self, rows: Ints | Flags) -> "Observed":
-        return Observed(*gathered([self.y] if self.time is None else [self.y, self.time], rows))
+        return Observed(*gathered([part for part in (self.y, self.time, self.censored_by) if part is not None], rows))
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Sample:
     expected: Floats | None = None  # the model's cumulative hazard at the end of own follow-up, cut at the horizon
     # A case-control sample weighted to a known prevalence: its numbers of cases and controls are not left to chance.
     fixed_events: bool = False
+    censored_by: Floats | None = None  # see `Observed`
     # Work that several measures share, such as the order by time, kept by whoever does it first.
     memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
@@ -121,7 +124,7 @@ class Sample:
 
     def select(self, rows: Ints | Flags | slice, groups: Groups) -> "Sample":
         """Some rows, laid out as `groups`."""
-        names = ["rows", "y", "time", "score", "lp", "person", "expected", *["weight"] * self.weighted]
+        names = ["rows", "y", "time", "score", "lp", "person", "expected", "censored_by", *["weight"] * self.weighted]
         arrays = {name: array for name in names if (array := getattr(self, name)) is not None}
         taken: dict[str, Any] = dict(zip(arrays, gathered(list(arrays.values()), rows), strict=True))
         if not self.weighted:

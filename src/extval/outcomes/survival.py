@@ -1,7 +1,7 @@
 """The time to an event, where follow-up may end before it comes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
 from itertools import pairwise
 from typing import ClassVar
@@ -11,16 +11,16 @@ import numpy as np
 from extval.arrays import Flags, Floats, Ints
 from extval.errors import ExtvalError
 from extval.outcomes.base import Outcome, Regression
-from extval.outcomes.follow_up import calibration, discrimination, over_time
+from extval.outcomes.follow_up import adjusted, calibration, discrimination, horizon, over_time
 from extval.outcomes.follow_up.reasons import no_events, short
 from extval.outcomes.sample import Curve, Estimate, Observed, Sample
-from extval.outcomes.shared import calibration_errors, spline_curve
+from extval.outcomes.shared import calibration_errors
 from extval.results.declarations import CLOGLOG
 from extval.stats.censoring import case_control_weights
+from extval.stats.censoring_model import CensoringModel
 from extval.stats.cox import Cox
 from extval.stats.groups import Groups
 from extval.stats.incidence import incidence, incidence_by_bin, nelson_aalen
-from extval.stats.splines import spline_basis
 from extval.stats.timeline import EVENT, Timeline
 
 MOST_SPLITS, EVENTS_A_PERIOD = 3, 30
@@ -52,6 +52,23 @@ class Survival(Outcome):
         timeline: Timeline = sample.memo[key]
         return timeline
 
+    def censoring(self, sample: Sample) -> CensoringModel:
+        """The adjusted model, if the sample has one. Else a plain one on lp, for the slope and curve at the horizon.
+
+        Those two have no textbook value to keep, and a dependence too weak to be sure of would bias them.
+        """
+        key = f"censoring to {self.end}"
+        if key not in sample.memo:
+            given = sample.censored_by
+            indices = sample.lp[None, :] if given is None else given.T
+            sample.memo[key] = CensoringModel.of(self.timeline(sample), indices, flexible=given is not None)
+        model: CensoringModel = sample.memo[key]
+        return model
+
+    def adjustment(self, sample: Sample) -> CensoringModel | None:
+        """None where censoring is taken to be independent of risk."""
+        return None if sample.censored_by is None else self.censoring(sample)
+
     def events(self, observed: Observed) -> Flags:
         assert observed.time is not None
         return np.equal(observed.y, EVENT) & (observed.time <= self.end)
@@ -67,8 +84,8 @@ class Survival(Outcome):
             )
 
     def measures(self, sample: Sample) -> Iterator[Estimate]:
-        timeline = self.timeline(sample)
-        yield from discrimination.c_statistics(sample, timeline)
+        timeline, adjustment = self.timeline(sample), self.adjustment(sample)
+        yield from discrimination.c_statistics(sample, timeline, adjustment)
         observed = self.observed(sample)
         yield observed
         if sample.has_risk:
@@ -76,18 +93,19 @@ class Survival(Outcome):
             predicted = sample.mean("predicted", sample.risk)
             yield predicted
             yield calibration.over_expected("oe", sample, observed, predicted)
-            adjusted = calibration.observed_within_risk_groups(sample, timeline)
-            yield calibration.over_expected("oe_adjusted", sample, adjusted, predicted)
+            by_risk = calibration.observed_within_risk_groups(sample, timeline) if adjustment is None else observed
+            yield calibration.over_expected("oe_adjusted", sample, replace(by_risk, se=None), predicted)
             mean_risk = predicted.value
-            del adjusted, predicted
+            del by_risk, predicted
             if sample.expected is not None:
                 yield calibration.over_own_follow_up(sample, timeline)
             yield from self._calibration(sample, observed, mean_risk)
+            yield horizon.slope(sample, timeline, self.censoring(sample))
         else:
             yield calibration.slope(sample, timeline, self.wald)
         del observed
         yield from discrimination.royston(sample, timeline, calibration.hazard_slope(sample), self.wald)
-        yield from discrimination.at_horizon(sample, timeline)
+        yield from discrimination.at_horizon(sample, timeline, adjustment)
 
     def _calibration(self, sample: Sample, observed: Estimate, predicted: Floats) -> Iterator[Estimate]:
         timeline = self.timeline(sample)
@@ -99,26 +117,22 @@ class Survival(Outcome):
     def observed(self, sample: Sample, among: Flags | None = None) -> Estimate:
         """Where the group reaches the horizon but the chosen rows do not, their last estimate is carried forward."""
         timeline = self.timeline(sample)
+        if adjustment := self.adjustment(sample):
+            return adjusted.observed(sample, timeline, adjustment, among)
         found = incidence(timeline, among)
         value = np.where(timeline.short, np.nan, found.value)
         return Estimate("observed", value, found.influence, np.sqrt(found.variance), [short(timeline)])
 
     def observed_by_bin(self, sample: Sample, bins: Ints, count: int, cumulative: bool) -> tuple[Floats, Floats]:
         timeline = self.timeline(sample)
+        if adjustment := self.adjustment(sample):
+            return adjusted.observed_by_bin(sample, timeline, adjustment, bins, count, cumulative)
         found = incidence_by_bin(timeline, bins, count, cumulative)
         found.value[timeline.short] = found.variance[timeline.short] = np.nan
         return found.value, found.variance
 
     def calibration_curve(self, sample: Sample, knots: Floats, grid: Floats) -> Curve:
-        timeline = self.timeline(sample)
-        model = Cox(timeline, spline_basis(sample.lp, knots))
-        start = np.zeros((sample.groups.count, len(model.terms)))
-        start[:, 0] = calibration.hazard_slope(sample)
-        enough = timeline.slots.sum(timeline.tied_events) > len(model.terms)
-        fit = model.fit(start, enough & ~timeline.short)
-        return spline_curve(
-            "calibration", sample, model.with_intercept(fit), lambda: model.influence(fit, True), knots, grid, CLOGLOG
-        )
+        return horizon.curve(sample, self.timeline(sample), self.censoring(sample), knots, grid)
 
     def regress(
         self, terms: Floats, observed: Observed, groups: Groups, weight: Floats, offset: Floats | None = None
@@ -148,13 +162,13 @@ class Survival(Outcome):
         return np.array(covariates)
 
     def case_control_weights(self, sample: Sample) -> tuple[Floats, Floats]:
-        return case_control_weights(self.timeline(sample))
+        return case_control_weights(self.timeline(sample), self.adjustment(sample))
 
     def own_curves(self, sample: Sample) -> Iterator[Curve]:
         timeline = self.timeline(sample)
         end = self.end if self.horizon is not None else float(f"{timeline.time.max():.1g}")
         if end > 0:
-            yield from over_time.by_quarter(sample, timeline, end, self.curves_fall)
+            yield from over_time.by_quarter(sample, timeline, end, self.curves_fall, self.adjustment(sample))
 
 
 def _periods(times: Floats, horizons: Sequence[float | None]) -> Iterator[tuple[float, float]]:

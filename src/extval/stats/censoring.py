@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from extval.arrays import Floats, Ints
+from extval.stats.censoring_model import CensoringModel
 from extval.stats.jit import kernel
 from extval.stats.timeline import CENSORED, COMPETING, EVENT, Timeline
 
 
-def case_control_weights(timeline: Timeline) -> tuple[Floats, Floats]:
+def case_control_weights(timeline: Timeline, model: CensoringModel | None = None) -> tuple[Floats, Floats]:
     """Each row's weight as a case and as a control at the horizon. A competing event makes a control."""
+    if model is not None:
+        case = model.weight * (timeline.kind == EVENT)
+        return case, model.weight - case
     case, control, inverse = np.zeros(timeline.counts.shape), np.zeros(timeline.counts.shape), 1 / timeline.followed
     case[EVENT] = control[COMPETING] = inverse
     control[CENSORED, timeline.last] = inverse[timeline.last]

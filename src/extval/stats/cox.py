@@ -37,8 +37,11 @@ class Cox:
         self._sums = np.zeros((3, slots, len(terms) + 1))
         self._exposure = np.zeros((3, slots))  # the baseline's cumulative hazard over each kind's time at risk
 
-    def derivatives(self, coefficients: Floats, active: Flags) -> tuple[Floats, Floats]:
-        """Each active group's score and information at its coefficients (groups × terms)."""
+    def derivatives(self, coefficients: Floats, active: Flags, may_be_flat: bool = False) -> tuple[Floats, Floats]:
+        """Each active group's score and information at its coefficients (groups × terms).
+
+        The information is NaN where the likelihood is flat in a term, unless it `may_be_flat`, as under a prior.
+        """
         timeline, (count, size) = self.timeline, coefficients.shape
         self._taken_at[active] = coefficients[active]
         chosen, offsets, slot_offsets = np.flatnonzero(active), timeline.groups.offsets, timeline.slots.offsets
@@ -52,7 +55,7 @@ class Cox:
         information = within - between
         # Where the two agree to their rounding, the difference is noise: the likelihood is flat.
         flat = (np.einsum("gii->gi", information) < 1e-10 * np.einsum("gii->gi", within)).any(axis=1)
-        information[flat] = np.nan
+        information[flat & (not may_be_flat)] = np.nan
         return score, information
 
     def fit(self, start: Floats | None = None, wanted: Flags | None = None) -> Fit:

@@ -39,7 +39,7 @@ def invert(information: Floats) -> Floats:
     return inverse
 
 
-def maximise(derivatives: Derivatives, start: Floats, wanted: Flags | None = None) -> Fit:
+def maximise(derivatives: Derivatives, start: Floats, wanted: Flags | None = None, tolerance: float = TOLERANCE) -> Fit:
     """Maximise each group's concave log-likelihood. Under separation the steps never shrink, and the fit is NaN."""
     coefficients = np.array(start, dtype=np.float64)
     count, terms = coefficients.shape
@@ -69,7 +69,7 @@ def maximise(derivatives: Derivatives, start: Floats, wanted: Flags | None = Non
         step[groups] = proposal / np.maximum(1, size / 2)[:, None]
         promised[groups] = np.einsum("gi,gi->g", score[groups], step[groups])
         coefficients[groups] += step[groups]
-        done = size < TOLERANCE
+        done = size < tolerance
         covariance[groups[done]] = inverse[done]
         active[groups[done]] = False
     coefficients[np.isnan(covariance[:, 0, 0])] = np.nan

@@ -138,9 +138,14 @@ class Timeline:
         return bool((np.rint(self.weight) == self.weight).all())
 
     @cached_property
+    def patients(self) -> Floats:
+        """Kinds × slots: how many patients."""
+        return self.counts if self.copies else self.tally(np.ones(len(self.slot)))
+
+    @property
     def tied_events(self) -> Floats:
         """How many patients have the event at each slot."""
-        tied: Floats = (self.counts if self.copies else self.tally(np.ones(len(self.slot))))[EVENT]
+        tied: Floats = self.patients[EVENT]
         return tied
 
     def per_at_risk(self, values: Floats) -> Floats:

@@ -6,11 +6,13 @@ from math import pi, sqrt
 import numpy as np
 
 from extval.arrays import Floats
+from extval.outcomes.follow_up import adjusted
 from extval.outcomes.follow_up.reasons import no_events, no_slope, one_class, short
 from extval.outcomes.sample import Estimate, Sample
 from extval.stats import model_based_c as binned
 from extval.stats.auc import Placements
 from extval.stats.censoring import CensoringError, case_control_weights
+from extval.stats.censoring_model import CensoringModel
 from extval.stats.concordance import concordances
 from extval.stats.cox import Cox
 from extval.stats.normal_scores import blom_scores
@@ -20,10 +22,13 @@ from extval.stats.timeline import Timeline
 KAPPA = sqrt(8 / pi)
 
 
-def c_statistics(sample: Sample, timeline: Timeline) -> Iterator[Estimate]:
-    for measure, found in zip(("c", "c_uno"), concordances(sample.score, timeline), strict=True):
+def c_statistics(sample: Sample, timeline: Timeline, censoring: CensoringModel | None = None) -> Iterator[Estimate]:
+    measures = ("c", "c_uno") if censoring is None else ("c",)
+    for measure, found in zip(measures, concordances(sample.score, timeline), strict=False):
         reasons = [no_events(timeline), (found.pairs == 0, "nobody outlasted an event")]
         yield Estimate(measure, found.value, found.influence, reasons=reasons)
+    if censoring is not None:
+        yield adjusted.uno(sample, timeline, censoring)
 
 
 def model_based_c(sample: Sample) -> Estimate:
@@ -54,27 +59,30 @@ def royston(sample: Sample, timeline: Timeline, slope: Floats, wald: bool) -> It
     yield Estimate("r2_d", r2, influence * groups.spread(rise), se * np.abs(rise) if wald else None, reasons)
 
 
-def at_horizon(sample: Sample, timeline: Timeline) -> Iterator[Estimate]:
+def at_horizon(sample: Sample, timeline: Timeline, censoring: CensoringModel | None = None) -> Iterator[Estimate]:
     """The AUC and, given a risk, the Brier scores. SEs use the divisor n - 1, as `riskRegression::Score` does."""
-    case, control = case_control_weights(timeline)
-    error = CensoringError.of(timeline)
+    case, control = case_control_weights(timeline, censoring)
+    error = censoring or CensoringError.of(timeline)
     widening = np.sqrt(sample.groups.sizes / (sample.groups.sizes - 1))
-    yield _auc(sample, case, control, error, widening)
+    yield _auc(sample, timeline, case, control, error, widening)
     if not sample.has_risk:
         return
     groups, spread = sample.groups, sample.groups.spread
+    # Kaplan-Meier's weights add up to the patients exactly. A model's do so only nearly.
+    weight = sample.weight if censoring is None else censoring.weight
+    total = groups.sum(weight)
 
     def mean(losses: Floats) -> tuple[Floats, Floats]:
-        value = groups.sum(losses) / sample.total
-        influence = losses - sample.weigh(spread(value))
-        error.add(losses, influence)
-        influence *= spread(widening / sample.total)
+        value = groups.sum(losses) / total
+        influence = losses - weight * spread(value)
+        error.add(losses if censoring is None else influence, influence)
+        influence *= spread(widening / total)
         return value, influence
 
     brier, influence = mean(_weighted_loss(sample.risk, case, control))
     yield Estimate("brier", brier, influence, reasons=[short(timeline)])
-    # Under these weights the share of cases is exactly the Kaplan-Meier or Aalen-Johansen risk.
-    null, null_influence = mean(_weighted_loss(spread(groups.sum(case) / sample.total), case, control))
+    # Under these weights the share of cases is exactly the observed risk.
+    null, null_influence = mean(_weighted_loss(spread(groups.sum(case) / total), case, control))
     null_influence *= spread(brier / null)
     null_influence -= influence
     null_influence /= spread(null)
@@ -92,7 +100,14 @@ def _weighted_loss(risk: Floats, case: Floats, control: Floats) -> Floats:
     return loss
 
 
-def _auc(sample: Sample, case: Floats, control: Floats, error: CensoringError, widening: Floats) -> Estimate:
+def _auc(
+    sample: Sample,
+    timeline: Timeline,
+    case: Floats,
+    control: Floats,
+    error: CensoringError | CensoringModel,
+    widening: Floats,
+) -> Estimate:
     spread = sample.groups.spread
     placed = Placements.of(sample.score, case, control, sample.groups)
     area, terms, influence = placed.area, placed.controls_below, placed.cases_above
@@ -103,4 +118,4 @@ def _auc(sample: Sample, case: Floats, control: Floats, error: CensoringError, w
     influence += terms
     error.add(influence, influence)
     influence *= spread(widening / (placed.cases * placed.controls))
-    return Estimate("auc", area, influence, reasons=one_class(error.timeline))
+    return Estimate("auc", area, influence, reasons=one_class(timeline))

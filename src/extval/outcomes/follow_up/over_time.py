@@ -1,13 +1,16 @@
 """Observed risk over time in each quarter of predicted risk, with the numbers at risk."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from extval.arrays import Floats, Ints
+from extval.outcomes.follow_up import adjusted
 from extval.outcomes.follow_up.parts import part_sizes, sum_in_parts
 from extval.outcomes.sample import Curve, Sample
 from extval.outcomes.shared import and_above
+from extval.stats.censoring_model import CensoringModel
 from extval.stats.groups import Groups
 from extval.stats.incidence import incidence_in_parts, incidence_over_time
 from extval.stats.rounding import round_step
@@ -23,7 +26,9 @@ def time_grid(horizon: float) -> Floats:
     return np.array([*points, horizon])
 
 
-def by_quarter(sample: Sample, timeline: Timeline, horizon: float, as_survival: bool) -> Iterator[Curve]:
+def by_quarter(
+    sample: Sample, timeline: Timeline, horizon: float, as_survival: bool, censoring: CensoringModel | None
+) -> Iterator[Curve]:
     """A curve stops where its quarter's follow-up does. `predicted` is the quarter's mean risk, at the horizon."""
     grid, sizes = time_grid(horizon), part_sizes(sample, QUARTERS)
     quarters = np.repeat(np.tile(np.arange(QUARTERS), len(sizes)), sizes.ravel())
@@ -32,9 +37,15 @@ def by_quarter(sample: Sample, timeline: Timeline, horizon: float, as_survival: 
     if sample.has_risk:
         predicted[:, :, -1] = sum_in_parts(sizes, sample.weigh(sample.risk)) / sum_in_parts(sizes, sample.weight)
     slots = _slots_at(timeline, grid)
-    robust_se = _robust_se(sample, timeline, sizes, grid) if sample.robust else None
+    robust_se = _robust_se(sample, timeline, sizes, grid, censoring) if sample.robust else None
     for quarter in range(QUARTERS):
-        value, variance = (part[slots] for part in incidence_over_time(timeline, quarters == quarter))
+        among = quarters == quarter
+        found = (
+            incidence_over_time(timeline, among)
+            if censoring is None
+            else adjusted.over_time(timeline, censoring, among)
+        )
+        value, variance = (part[slots] for part in found)
         se = np.sqrt(variance) if robust_se is None else robust_se[:, quarter]
         n = np.broadcast_to(sizes[:, quarter, None].astype(np.float64), value.shape)
         value[at_risk[:, quarter] == 0] = np.nan
@@ -66,7 +77,11 @@ def _slots_at(timeline: Timeline, grid: Floats) -> Ints:
     return found
 
 
-def _robust_se(sample: Sample, timeline: Timeline, sizes: Ints, grid: Floats) -> Floats:
+def _robust_se(
+    sample: Sample, timeline: Timeline, sizes: Ints, grid: Floats, censoring: CensoringModel | None
+) -> Floats:
+    if censoring is not None:
+        timeline = replace(timeline, weight=censoring.weight)
     present = sizes > 0
     parts = sample.select(slice(None), Groups(np.append(0, np.cumsum(sizes[present]))))
     se = np.full((*sizes.shape, len(grid)), np.nan)

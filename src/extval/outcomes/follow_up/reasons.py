@@ -9,6 +9,9 @@ from extval.stats.timeline import CENSORED, COMPETING, Timeline
 
 Reason = tuple[Flags, str]
 
+# With fewer patients than this on either side, a sandwich interval for a slope is far too narrow.
+FEWEST = 10
+
 
 def none_of(reasons: Reasons) -> Flags:
     """The groups to which no reason applies."""
@@ -29,6 +32,20 @@ def one_class(timeline: Timeline) -> Reasons:
     counts = timeline.counts
     spared = timeline.slots.sum(counts[COMPETING]) + counts[CENSORED, timeline.last]
     return [short(timeline), no_events(timeline), (spared == 0, "everyone followed to the end had the event")]
+
+
+def too_few(timeline: Timeline) -> Reasons:
+    """Where a slope at the horizon cannot be judged."""
+    counts = timeline.patients
+    spared = timeline.slots.sum(counts[COMPETING]) + counts[CENSORED, timeline.last]
+    return [
+        few_events(timeline),
+        (spared < FEWEST, f"fewer than {FEWEST} patients are known to be free of the event at the horizon"),
+    ]
+
+
+def few_events(timeline: Timeline) -> Reason:
+    return timeline.slots.sum(timeline.tied_events) < FEWEST, f"fewer than {FEWEST} events"
 
 
 def no_slope(sample: Sample, timeline: Timeline, slope: Floats) -> Reasons:

@@ -6,18 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from extval.arrays import Floats
+from extval.outcomes.competing_risks import CompetingRisks
 from extval.outcomes.follow_up.discrimination import KAPPA, explained_variation, model_based_c
 from extval.outcomes.pooling import risks
 from extval.outcomes.pooling.lines import Equations, Lines, mean_and_rise, slope_grid, slope_likelihood
 from extval.outcomes.pooling.study import Own, Pooling, Study
 from extval.outcomes.survival import Survival
-from extval.stats.censoring import case_control_weights
 from extval.stats.concordance import concordances
 from extval.stats.cox import Cox
 from extval.stats.likelihoods import ratio_likelihood
 from extval.stats.normal_scores import blom_scores
-from extval.stats.pseudo import pseudo_observations
-from extval.stats.timeline import Timeline
+from extval.stats.timeline import EVENT, Timeline
 
 Calibration = Callable[[Study], tuple[Equations, Own, Pooling]]
 
@@ -45,6 +44,7 @@ def _pool(study: Study, calibration: Calibration, wald: bool) -> Iterator[Poolin
     yield from risks.brier_scores(study, oe)
     equations, intercept, slope = calibration(study)
     yield slope
+    yield _slope_at_horizon(study)
     yield study.pool("intercept", equations.level(part.lp, intercept))
     if (lines := Lines.of(equations, slope, intercept)) is not None:
         if "line_intercept" in study.own:
@@ -53,16 +53,20 @@ def _pool(study: Study, calibration: Calibration, wald: bool) -> Iterator[Poolin
             yield risks.calibrated_c(study, lp, slope, model_based_c)
 
 
-def _timeline(study: Study) -> Timeline:
+def _outcome(study: Study) -> Survival:
     assert isinstance(study.outcome, Survival)
-    return study.outcome.timeline(study.thinned.sample)
+    return study.outcome
+
+
+def _timeline(study: Study) -> Timeline:
+    return _outcome(study).timeline(study.thinned.sample)
 
 
 def _discrimination(study: Study, wald: bool) -> Iterator[Pooling]:
     part = study.thinned.sample
     for measure, found in zip(("c", "c_uno"), concordances(part.score, _timeline(study)), strict=True):
         yield risks.concordance(study, measure, found.pairs)
-    cases, controls = map(part.groups.sum, case_control_weights(_timeline(study)))
+    cases, controls = map(part.groups.sum, _outcome(study).case_control_weights(part))
     yield risks.concordance(study, "auc", cases * controls)
 
     scores = blom_scores(part.lp, part.groups, part.weight if part.weighted else None)
@@ -101,6 +105,18 @@ def _over_own_follow_up(study: Study, wald: bool) -> Pooling:
     return study.pool(own.measure, likelihood, restricted=not wald)
 
 
+def _slope_at_horizon(study: Study) -> Pooling:
+    """The likelihood weights each row by the rise of its mean over its variance, taken here at the common level."""
+    part, timeline, own = study.thinned.sample, _timeline(study), study.own["slope_horizon"]
+    shift = Equations(study, part.weight, study.own["observed"].value * part.total).common_shift(part.lp)
+    hazard, case = np.exp(np.clip(part.lp + shift, -30, 3)), (timeline.kind == EVENT).astype(np.float64)
+    weight = _outcome(study).censoring(part).weight * hazard / -np.expm1(-hazard)
+    equations = Equations(study, weight, np.where(timeline.short, np.nan, part.groups.dot(weight, case)))
+    grid, unit = slope_grid(study, part.lp, own)
+    scores, mending = equations.slope_scores(case, grid)
+    return study.pool(own.measure, slope_likelihood(study, grid, unit, scores, own, False, mending))
+
+
 def _by_hazards(study: Study) -> tuple[Equations, Own, Pooling]:
     part, own = study.thinned.sample, study.own["intercept"]
     equations = Equations(study, part.weight, study.own["observed"].value * part.total)
@@ -113,7 +129,8 @@ def _by_pseudo_observations(study: Study) -> tuple[Equations, Own, Pooling]:
     part, rate, own = study.thinned.sample, study.own["observed"].value, study.own["slope"]
     shift = Equations(study, part.weight, rate * part.total).common_shift(part.lp)
     weight = part.weight * (mean_and_rise(study.outcome.link, part.lp + shift)[1] + 1e-12)
-    pseudo = pseudo_observations(_timeline(study))
+    assert isinstance(study.outcome, CompetingRisks)
+    pseudo = study.outcome.pseudo_observations(part)
     # Pseudo-observations can average more than one, or less than zero, which no level could reach.
     total = np.clip(part.groups.sum(weight * pseudo), 0, part.groups.sum(weight))
     equations = Equations(study, weight, np.where(np.isfinite(rate), total, np.nan))

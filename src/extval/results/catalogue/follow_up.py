@@ -1,8 +1,20 @@
-"""Curves over the time of follow-up, beyond those of every validation."""
+"""The measures and curves of follow-up, beyond those of every validation."""
 
 from math import inf
 
 from extval.results.declarations import Measure
+
+# The analysis that holds the textbook values, where the main one is adjusted for censoring that depends on risk.
+INDEPENDENT_CENSORING = "independent_censoring"
+
+MEASURES = (
+    Measure(
+        "slope_horizon",
+        "Calibration slope at the horizon",
+        "Below 1, the risks at the horizon are too extreme; above 1, too timid",
+        1,
+    ),
+)
 
 CURVES = tuple(
     Measure(f"at_risk_{quarter}", f"Quarter {quarter} of risk", "Patients still followed at time x", None, (0.0, inf))
