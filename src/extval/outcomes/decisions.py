@@ -153,6 +153,19 @@ def net_benefit(outcome: Outcome, sample: Sample, threshold: float) -> Estimate:
     return Estimate("net_benefit", share.value * each + 0.0, influence)
 
 
+def se_of_change(outcome: Outcome, sample: Sample, threshold: float, changed: Flags, se: Floats) -> Floats:
+    """A difference in net benefit rests on the patients whose treatment changes.
+
+    Where they hold few events or non-events, the SE is at least that which holds if their risk is the threshold.
+    """
+    groups, events = sample.groups, outcome.events(Observed(sample.y, sample.time))
+    assert events is not None
+    rows, with_event = groups.sum(changed), groups.sum(changed & events)
+    squares = groups.dot(sample.weight * changed, sample.weight) if sample.weighted else rows
+    at_null = np.sqrt(squares * threshold / (1 - threshold)) / sample.total
+    return np.where(np.isfinite(se) & (np.minimum(with_event, rows - with_event) < FEW), np.fmax(se, at_null), se)
+
+
 def gain_over_default(
     outcome: Outcome, sample: Sample, threshold: float, benefit: Estimate, overall: Estimate
 ) -> dict[str, Floats]:
@@ -164,18 +177,9 @@ def gain_over_default(
     influence = benefit.influence
     if all_is_better.any():
         influence = influence - overall.influence * groups.spread(all_is_better / (1 - threshold))
-    se = sample.se(Estimate("gain", gain, influence))
-
-    # The gain rests on the patients whose treatment the model changes. Where they hold few events or non-events,
-    # take the SE that holds if their risk is the threshold itself, when that is larger.
     changed = (sample.risk >= threshold) != groups.spread(all_is_better)
-    events = outcome.events(Observed(sample.y, sample.time))
-    assert events is not None
-    rows, with_event = groups.sum(changed), groups.sum(changed & events)
-    squares = groups.dot(sample.weight * changed, sample.weight) if sample.weighted else rows
-    at_null = np.sqrt(squares * threshold / (1 - threshold)) / sample.total
-    se = np.where(np.minimum(with_event, rows - with_event) < FEW, np.fmax(se, at_null), se)
-    unchanged = (rows == 0) & np.isfinite(gain)
+    se = se_of_change(outcome, sample, threshold, changed, sample.se(Estimate("gain", gain, influence)))
+    unchanged = (groups.sum(changed) == 0) & np.isfinite(gain)
     return {
         "estimate": np.where(unchanged, 0, gain),
         "se": np.where(unchanged, 0, np.where(np.isnan(gain), np.nan, se)),
