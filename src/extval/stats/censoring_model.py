@@ -74,7 +74,7 @@ class CensoringModel:
         relative, covariance = np.empty((count, len(steps.slot))), np.empty((groups.count, count, size, size))
         for each in range(count):
             own = steps if count == 1 else replace(steps, kind=steps.kind * (period == each)[steps.slot])
-            coefficients, covariance[:, each] = _fit(own, terms)
+            coefficients, covariance[:, each] = fit_with_prior(own, terms)
             relative[each] = sum(groups.spread(value) * term for value, term in zip(coefficients.T, terms, strict=True))
         np.exp(relative, out=relative)
 
@@ -125,8 +125,8 @@ def _steps_of(timeline: Timeline) -> Timeline:
     return Timeline(groups, Groups(offsets), times, slot, kind, timeline.weight, timeline.time, rows)
 
 
-def _fit(steps: Timeline, terms: Floats) -> tuple[Floats, Floats]:
-    """Coefficients and their covariance; both are zero where there is nothing to learn from."""
+def fit_with_prior(steps: Timeline, terms: Floats) -> tuple[Floats, Floats]:
+    """Cox coefficients of standardised terms, and their covariance; both are zero where there is no event."""
     model, prior = Cox(steps, terms), PRIOR_PRECISION * np.eye(len(terms))
 
     def derivatives(coefficients: Floats, active: Flags) -> tuple[Floats, Floats]:

@@ -6,6 +6,8 @@ from extval.results.declarations import Measure
 
 # The analysis that holds the textbook values, where the main one is adjusted for censoring that depends on risk.
 INDEPENDENT_CENSORING = "independent_censoring"
+# The same, beside the analysis that ends follow-up at the start of treatment.
+INDEPENDENT_AT_TREATMENT = "independent_at_treatment"
 
 MEASURES = (
     Measure(
