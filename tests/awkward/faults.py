@@ -10,6 +10,7 @@ import extval
 from extval.errors import ExtvalError
 from extval.results.catalogue import CURVES, MEASURES, TABLES
 from extval.results.gate import release
+from tests.awkward.verdicts import contradictions
 
 SLACK = 1e-9
 NOT_WORDS = re.compile(r".{0,50}(?:\b(?:nan|NaN|inf|null)\b|\bNone\b(?! of| is| was| has)).{0,30}")
@@ -109,6 +110,7 @@ def faults(study, folder, seed):
     """Raises ExtvalError if the study is refused."""
     result = run(study, out=folder / "result")
     yield from in_tables(result)
+    yield from contradictions(result)
     yield from in_words(result, folder / "result", study)
     if seed % 3 == 0:
         yield from differences("shuffled", result, run(study, study.frame.sample(fraction=1, shuffle=True, seed=1)))

@@ -43,8 +43,7 @@ def test_an_observed_risks_interval_holds_only_risks(frame):
 
 def test_a_level_with_no_events_does_not_pass_as_well_calibrated(frame):
     result = extval.validate(frame.filter(pl.col("site") != "B"), outcome="y", risk="p", subgroup="site")
-    told = "Calibration cannot be judged where site is A (no events). No other level is clearly miscalibrated"
-    assert told in " ".join(result.summary().split())
+    assert "It predicts too high where site is A, with O/E 0.00 (0.00 to" in " ".join(result.summary().split())
 
 
 def test_weighted_clusters_with_no_events_at_all(frame):

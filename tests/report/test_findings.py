@@ -20,9 +20,10 @@ def said(*arguments, **options):
     [
         ((1.25, 1.1, 1.4), "On average it predicts too low: O/E is 1.25 (95% CI 1.10 to 1.40), E/O 0.80."),
         ((0.5, 0.4, 0.6), "On average it predicts too high: O/E is 0.50 (95% CI 0.40 to 0.60), E/O 2.00."),
-        ((1.6, 0.9, 2.8), "no clear sign that it predicts too high or too low on average: O/E is 1.60"),
-        ((0.0, None, None), "Calibration O/E is 0.00. The slope"),
-        ((1.02, 1.002, 1.04), "too low: O/E is 1.020 (95% CI 1.002 to 1.040)"),
+        ((1.6, 0.9, 2.8), "level is uncertain: O/E is 1.60 (95% CI 0.90 to 2.80), which leaves room for an error"),
+        ((1.02, 1.002, 1.04), "Its average level is close, to within 10%: O/E is 1.02 (95% CI 1.00 to 1.04)."),
+        ((1.06, 1.002, 1.12), "too low: O/E is 1.060 (95% CI 1.002 to 1.120)"),
+        ((0.95, 0.897, 1.01), "uncertain: O/E is 0.950 (95% CI 0.897 to 1.010)"),
     ],
 )
 def test_the_mean_is_read_from_its_interval(oe, reading):
@@ -34,8 +35,8 @@ def test_the_mean_is_read_from_its_interval(oe, reading):
     [
         ((0.7, 0.6, 0.8), "Its risks are too extreme"),
         ((1.3, 1.1, 1.5), "Its risks vary too little"),
-        ((0.6, 0.1, 1.1), "its interval includes the ideal of 1"),
-        ((-0.9, -1.1, -0.7), "The slope is −0.90 (95% CI −1.10 to −0.70); 1 is ideal."),
+        ((0.6, 0.1, 1.1), "The spread of its risks is uncertain"),
+        ((-0.9, -1.1, -0.7), "may even run backwards: the slope is −0.90 (95% CI −1.10 to −0.70)"),
         ((None, None, None), "The slope is undefined"),
     ],
 )
@@ -65,31 +66,36 @@ def test_too_few_events(n, events, warning):
     assert f"Warning: {warning}" in text if warning else "too few" not in text
 
 
-def test_with_clusters_the_sentences_rest_on_the_pooled_result():
+def test_these_patients_and_another_cluster_are_told_apart():
     text = said(FINE, POOLED)
-    assert "C is 0.700 (95% CI 0.680 to 0.720)" in text
-    assert "predicts too low: O/E is 1.30" in text
-    assert "In the whole data, where large clusters count for more, O/E is 1.00." in text
+    assert "C is 0.800 (95% CI 0.770 to 0.830)" in text
+    assert "Within clusters, C is 0.700 (0.680 to 0.720)" in text
+    assert "level is close, to within 10%: O/E is 1.00" in text
+    assert "a typical cluster has O/E 1.30 (1.20 to 1.40), too low" in text
+    assert "In the whole data, large clusters count for more." in text
     assert "expect C 0.600 to 0.790, O/E 0.80 to 2.10 and slope 0.50 to 1.10 (95% prediction intervals)" in text
     assert "poorly known" not in text
-    assert "With only 4 clusters" in said(FINE, POOLED, k=4)
+    assert "With only 5 clusters" in said(FINE, POOLED, k=5)
 
 
-def test_two_clusters_give_no_range_for_a_third():
-    assert "Too few clusters" in said(FINE, {measure: values[:3] for measure, values in POOLED.items()}, k=2)
+def test_nothing_is_said_of_another_cluster_from_four():
+    text = said(FINE, POOLED, k=4)
+    assert "Too few clusters were seen to generalise" in text
+    for pooled in ("typical", "expect", "1.30", "2.10"):
+        assert pooled not in text
 
 
 def test_no_conclusion_is_drawn_from_biased_pooling():
-    text = said({**FINE, "oe": (1.2, 1.1, 1.3)}, POOLED, sound=False)
+    text = said({**FINE, "oe": (0.8, 0.7, 0.9)}, POOLED, sound=False)
     assert "no pooled conclusion is drawn for C, O/E and slope" in text
-    assert "O/E is 1.20 in the whole data" in text
+    assert "predicts too high: O/E is 0.80" in text
     for conclusion in ("too low", "too extreme", "expect", "0.700", "2.10"):
         assert conclusion not in text
 
 
-def test_adjusted_oe_is_used_only_where_it_differs():
+def test_a_result_that_chose_no_censoring_model_is_judged_on_adjusted_oe_where_that_differs():
     text = said({**FINE, "oe": (1.2, 1.15, 1.25), "oe_adjusted": (1.01, 0.97, 1.05)}, kind="survival")
-    assert "no clear sign that it predicts too high or too low on average: adjusted O/E is 1.01" in text
+    assert "close, to within 10%: adjusted O/E is 1.01" in text
     assert "Plain O/E is 1.20" in text
     assert "loss to follow-up depends on risk" in text
     assert "adjusted" not in said({**FINE, "oe_adjusted": (1.01, 0.91, 1.11)}, kind="survival")
@@ -99,7 +105,7 @@ def test_harm_is_claimed_only_by_the_interval():
     result = written(FINE, decisions=[(0.1, "uncertain", "harmful"), (0.2, "beneficial", "beneficial")])
     text = " ".join(report.summary(result).split())
     assert "could do harm" not in text
-    assert "At 10% it shows neither clear benefit nor clear harm" in text
+    assert "At 10% it may help or harm" in text
     assert "At a risk threshold of 5%, using the model could do harm" in said(
         FINE, decisions=[(0.05, "harmful", "harmful")]
     )
@@ -127,21 +133,21 @@ def test_the_level_and_simulation_are_stated():
 
 
 @pytest.mark.parametrize(
-    ("step", "removed", "warned"),
+    ("reason", "removed", "warned"),
     [
-        ("Outcome missing", 300, True),
-        ("Outcome missing", 200, False),
-        ("Prediction missing (a (b))", 300, True),
-        ("Not known to meet: age > 50", 300, True),
-        ("An input is missing", 300, False),
-        ("Did not meet: age != missing", 300, False),
+        ("missing_outcome", 300, True),
+        ("missing_outcome", 200, False),
+        ("missing_input", 300, True),
+        ("where_unknown", 300, True),
+        ("ineligible", 300, True),
+        ("where", 300, False),
     ],
 )
-def test_many_rows_lost_for_lack_of_data_are_on_the_first_screen(step, removed, warned):
-    text = said(FINE, flow=[{"step": step, "removed": removed, "remaining": 2000}])
-    assert (f"Warning: 300 of 2,300 rows (13%) were left out for lack of data ({step})" in text) == warned
+def test_a_large_loss_of_patients_is_on_the_first_screen(reason, removed, warned):
+    text = said(FINE, flow=[{"step": "Why", "reason": reason, "removed": removed, "remaining": 2000}])
+    assert ("Warning: 300 of 2,300 rows (13%) were left out (Why: 300)" in text) == warned
     assert ("left out" in text) == warned
-    assert ("If an empty cell means no event" in text) == (warned and step == "Outcome missing")
+    assert ("If an empty cell means no event" in text) == (warned and reason == "missing_outcome")
 
 
 def test_competing_events_are_named():

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from extval.arrays import Floats, Ints
+from extval.arrays import Flags, Floats, Ints
 from extval.outcomes import curves, decisions
 from extval.outcomes.base import Outcome
 from extval.outcomes.grids import Grids
@@ -131,13 +131,21 @@ def _estimates(block: Block, sample: Sample, pairing: "_Pairing | None") -> pl.D
         if pairing is not None and name != "observed":
             pairing.offer(name, estimate)
     events = block.outcome.events(Observed(sample.y, sample.time))
-    counts = {"n": sample.groups.sizes, "events": nothing if events is None else sample.groups.sum(events)}
+    counts = {"n": sample.groups.sizes, "events": nothing if events is None else _with_event(sample, events)}
     if sample.person is not None:
         counts["people"] = sample.people
     frame = _rows(
         block.keys.with_columns(**counts), "measure", {name: found[name] for name in MEASURES if name in found}
     )
     return frame.with_columns(note=pl.Series(list(notes), dtype=pl.String).gather(frame["note"].cast(pl.Int64)))
+
+
+def _with_event(sample: Sample, events: Flags) -> Floats:
+    """Where people have several rows, it is those with an event in any that count."""
+    if sample.person is None:
+        return sample.groups.sum(events)
+    pairs = np.unique((sample.groups.codes[events].astype(np.int64) << 32) + sample.person[events])
+    return np.bincount(pairs >> 32, minlength=sample.groups.count).astype(np.float64)
 
 
 def _correlation(sample: Sample, left: Floats, right: Floats) -> Floats:
@@ -198,6 +206,7 @@ def _decisions(block: Block, sample: Sample, pairing: "_Pairing | None") -> pl.D
         found[threshold] = _with_limits(gain, block.level)
         if pairing is not None:
             pairing.offer(threshold, benefit)
+            pairing.allow_for_few_changes(outcome, sample, threshold)
     return _rows(block.keys, "threshold", found)
 
 
@@ -244,6 +253,12 @@ class _Pairing:
                 influence = estimate.influence[self.alignment] - earlier.influence
             difference = Estimate(estimate.measure, estimate.value - earlier.value, influence)
             self.differences[key] = {"estimate": difference.value, "se": self.first.se(difference)}
+
+    def allow_for_few_changes(self, outcome: Outcome, sample: Sample, threshold: float) -> None:
+        if self.alignment is not None and threshold in self.differences:
+            changed = (sample.risk >= threshold)[self.alignment] != (self.first.risk >= threshold)
+            found = self.differences[threshold]
+            found["se"] = decisions.se_of_change(outcome, self.first, threshold, changed, found["se"])
 
     def tables(self, block: Block) -> Tables:
         tables = {}

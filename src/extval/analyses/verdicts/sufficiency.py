@@ -70,7 +70,7 @@ def _losses(evidence: Evidence, counts: Row) -> Iterator[Row]:
     kept_events = counts["events"]
     if counts["people"] and evidence.keys["horizon"] is None and kept_events:  # The flow counts rows, not people.
         kept_events = kept * (value_of(evidence.whole, "observed") or 0)
-    if known and kept_events:
+    if known >= v.HANDFUL and kept_events:
         rate = (events + kept_events) / (known + kept)
         shift, se = rate - kept_events / kept, sqrt(rate * (1 - rate) * (1 / known + 1 / kept))
         if abs(shift) > RATE_SHIFT * rate and abs(events / known - kept_events / kept) > CLEAR_Z * se:

@@ -51,16 +51,17 @@ def _follow_up(target: Target) -> Iterator[str]:
 
 
 def _backwards(target: Target) -> Iterator[str]:
-    found = Verdict.of(target, v.DISCRIMINATION)
+    view, found = target.view, Verdict.of(target, v.DISCRIMINATION)
     # A model fitted here cannot have the wrong sign: held out, a weak one often points backwards by chance.
-    if target.view.kind == "crossval" or found is None or found.verdict != v.BELOW_CHANCE:
+    if view.kind == "crossval" or found is None or found.value is None:
         return
-    if target.view.is_risk:
+    if view.is_risk and found.value < 0.5:
+        doubt = "" if found.verdict == v.BELOW_CHANCE else ", though that may be chance"
         yield (
-            "C is below 0.5: in these data, patients given higher risks had the event less, not more. Check that the "
-            "predictions are of the event and not of survival, and that the event is coded as you meant."
+            f"C is below 0.5: in these data, patients given higher risks had the event less, not more{doubt}. Check "
+            "that the predictions are of the event and not of survival, and that the event is coded as you meant."
         )
-    elif ((target.whole.get("r") or {}).get("upper") or 0) < 0:
+    if ((target.whole.get("r") or {}).get("estimate") or 0) < 0:
         yield "Higher predictions go with lower outcomes in these data. Check the sign of the predictions."
 
 
@@ -95,3 +96,15 @@ def losses(view: View) -> Iterator[Note]:
     if view.is_risk and steps[0].get("reason") == "missing_outcome":
         text += " If an empty cell means no event, say so in --outcome, with is_missing() or coalesce()."
     yield Note(text, "warning")
+
+
+def implausible_values(view: View) -> Iterator[Note]:
+    """Values outside a model's plausible range, which count as missing."""
+    strays = [item for item in view.info.get("noted") or () if item.get("reason") == "implausible"]
+    told = [
+        f"{wording.plural(item['count'], 'value') if item['count'] else 'a few values'} of {item['input']} "
+        f"(plausible: {item['range']})"
+        for item in strays
+    ]
+    if told:
+        yield Note(f"Counted as missing, since they cannot be real: {'; '.join(dict.fromkeys(told))}.", "warning")

@@ -132,10 +132,12 @@ def _about(view: View, model: Model, suffix: str) -> Iterator[Block | None]:
     yield from (Note(text, "warning") for text in _limits(view, model))
     if "index_condition" in model or "exclusions" in model:
         patients = _ended(model["index_condition"]) if "index_condition" in model else ""
-        if "exclusions" in model:
-            excluded = wording.listing(model["exclusions"], word="or")
-            patients += f" It is not meant for anyone with {excluded}. Its inputs cannot show that, so such patients"
-            patients += " are left out only if the flow of patients says so."
+        applied = model.get("exclusions_applied") or {}
+        if applied:
+            patients += f" Those with {wording.listing(list(applied), word='or')} were left out, as it is not for them."
+        if unchecked := [words for words in model.get("exclusions", ()) if words not in applied]:
+            patients += f" It is not meant for anyone with {wording.listing(unchecked, word='or')}. The data have no"
+            patients += " column for that, so such patients are left out only if the flow of patients says so."
         yield Paragraph(patients.strip(), lead="Meant for")
     if model["inputs"]:
         columns = ["Input", "The model's definition", "Taken from", "Range", "Outside it"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from extval.report import wording
 from extval.report.blocks import Block, Cell, Details, Heading, Note, Paragraph, Table
 from extval.report.findings import findings, thresholds_by_verdict, warnings
-from extval.report.findings.cautions import losses
+from extval.report.findings.cautions import implausible_values, losses
 from extval.report.findings.subgroups import harm_in_subgroups, subgroup_names
 from extval.report.findings.table import verdict_table
 from extval.report.view import Target, View
@@ -20,6 +20,7 @@ def opening(view: View) -> Iterator[Block]:
     if view.info.get("simulated"):
         yield Note("These data are simulated. Nothing here describes real patients or a real model.", "warning")
     yield from losses(view)
+    yield from implausible_values(view)
     if view.kind == "validate" or view.info.get("sites") or (view.kind == "crossval" and view.targets):
         yield from _validation(view)
     yield from (Note(text) for text in view.info.get("notes") or ())
