@@ -101,7 +101,8 @@ def _analyse(
     further = {analysis: [*never, *names] for analysis, names in (left_out or {}).items()}
     plan = replace(plan, left_out={**(plan.left_out or {}), **further})
     parts = [
-        explain(patients, measure(patients, outcome, scores, plan), options) for outcome, scores in predict(patients)
+        explain(patients, measure(patients, outcome, scores, plan), options, never)
+        for outcome, scores in predict(patients)
     ]
     if options.treatment_start is not None:
         untreated = replace(_censored_at_treatment(patients, options), subgroups=())
