@@ -6,13 +6,13 @@ from typing import Any
 
 from extval import __version__
 from extval.errors import ExtvalError
+from extval.options.study import STUDY_FORMAT, found_from, relative_to
 from extval.results.catalogue import TABLES
 from extval.results.result import Result
 from extval.tables import read_written, write_table
 from extval.yaml_files import dump_yaml, read_yaml
 
 FORMAT = 1
-STUDY_FORMAT = 1
 # Written for every result that has estimates, even with no rows, so that scripts can count on them.
 STANDARD_TABLES = ("estimates", "pooled", "curves")
 
@@ -28,7 +28,11 @@ def write_folder(released: Result, folder: Path) -> None:
     if released.study:
         # A repeat replaces the folder, wherever it has been moved to, unless the data are in it.
         holds_data = any(released.study.get("data") == [path.name] for path in folder.iterdir())
-        study = {"format": STUDY_FORMAT, **released.study, "out": "../repeated" if holds_data else "."}
+        study = {
+            "format": STUDY_FORMAT,
+            **relative_to(folder, released.study),
+            "out": "../repeated" if holds_data else ".",
+        }
         (folder / "study.yaml").write_text(dump_yaml(study), encoding="utf-8")
     contents = {"tables": names, "attachments": list(released.attachments)}
     record = {"format": FORMAT, "version": __version__, **released.info, "contents": contents}
@@ -48,7 +52,7 @@ def read_folder(folder: Path) -> Result:
         raise ExtvalError(f"'{folder}' holds a table '{unknown[0]}' that this extval does not know. Upgrade extval.")
     tables = {name: read_written(folder / f"{name}.csv", TABLES[name].schema) for name in contents["tables"]}
     known = {name: frame.select(c for c in frame.columns if c in TABLES[name].schema) for name, frame in tables.items()}
-    study = read_yaml(folder / "study.yaml").data if (folder / "study.yaml").is_file() else {}
+    study = found_from(folder, read_yaml(folder / "study.yaml").data) if (folder / "study.yaml").is_file() else {}
     attachments = {name: (folder / name).read_text(encoding="utf-8") for name in contents["attachments"]}
     return Result(known, info, study, attachments)
 
