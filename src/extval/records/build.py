@@ -9,6 +9,7 @@ from extval.errors import ExtvalError
 from extval.progress import announce
 from extval.records import rules, sql
 from extval.records.attrition import Ledger, first_failed, removals
+from extval.records.beside import Beside
 from extval.records.code_lists import CodeLists
 from extval.records.description import COHORT_FILE
 from extval.records.design.study import Design, Timeline
@@ -27,21 +28,24 @@ class Built:
     files: dict[str, str]  # by outcome, below the output folder
     attrition: pl.DataFrame
     code_lists: pl.DataFrame
+    unmatched_codes: pl.DataFrame
     levels: dict[str, list[str]]
     warnings: list[str]
 
 
 def build(design: Design, folder: Path, source: str, engine: Engine, out: Path) -> Built:
     """Write each outcome's cohort into `out`. Code lists and look-ups are found from `folder`."""
-    ledger = Ledger()
-    records = open_records(Store(source, design.source, engine), design)
+    ledger, beside = Ledger(), Beside(folder, engine.scratch)
+    records = open_records(Store(source, design, engine), design)
     _check_needs(design, records)
+    for warning in records.warnings:
+        ledger.warn(warning)
     announce("Reading the patients")
-    people = People(design, records, engine, ledger, folder)
+    people = People(design, records, engine, ledger, beside)
     people.build()
-    matcher = Matcher(records, CodeLists(design, folder, records, engine), engine, ledger)
-    plan = Plan(design, matcher, folder)
-    code_lists = matcher.summary()
+    matcher = Matcher(records, CodeLists(design, beside, records, engine), engine, ledger)
+    plan = Plan(design, matcher, beside)
+    code_lists, unmatched = matcher.summary(), matcher.unmatched()
     gather(matcher, people, plan.put(engine))
     _count_measurements(plan, engine, ledger)
     # A file holds each patient once, so that no later step can mix outcomes by mistake.
@@ -49,7 +53,7 @@ def build(design: Design, folder: Path, source: str, engine: Engine, out: Path) 
     timelines = {name: design.timeline(outcome) for name, outcome in design.outcomes.items()}
     for timeline in dict.fromkeys(timelines.values()):
         _follow(people, plan, timeline, {name: out / files[name] for name in files if timelines[name] == timeline})
-    return Built(files, ledger.table(), code_lists, plan.levels, ledger.warnings)
+    return Built(files, ledger.table(), code_lists, unmatched, plan.levels, ledger.warnings)
 
 
 def _check_needs(design: Design, records: Records) -> None:
@@ -73,8 +77,28 @@ def _count_measurements(plan: Plan, engine: Engine, ledger: Ledger) -> None:
         counts = {fault: count for number, fault, count in rows if number == rule}
         total, usable = sum(counts.values()), counts.get(None, 0)
         ledger.add("values", name, ("Records", total), records=removals(rules.MEASUREMENT_STEPS, counts))
-        if usable < total / 2:
+        if limits := counts.get(rules.MEASUREMENT_STEPS.index(rules.ONLY_A_LIMIT)):
+            ledger.warn(
+                f"{limits:,} of the {total:,} records of '{name}' give only a limit, as in '> 60', and are not used. "
+                "To take each as its limit, give the predictor 'censored: limit'."
+            )
+        if usable + (limits or 0) < total / 2:
             ledger.warn(f"Only {usable:,} of the {total:,} records of '{name}' can be used. Check its units and range.")
+
+
+def _count_periods(engine: Engine, ledger: Ledger, outcomes: list[str]) -> None:
+    """A patient is followed in one period, so any others are lost although the patient is not."""
+    counts = ", ".join(map(sql.count_of, ("periods_at_risk > 0", "periods_at_risk > 1")))
+    query = f"SELECT COALESCE(SUM(periods_held), 0), COALESCE(SUM(periods_at_risk), 0), {counts} FROM entries"
+    held, at_risk, used, returning = engine.rows(query)[0]
+    lost = [("Period with no time at risk", held - at_risk), ("Later period of the same patient", at_risk - used)]
+    for name in outcomes:
+        ledger.add("periods", f"periods for {name}", ("Periods of usable patients", held), follow_up=lost)
+    if returning:
+        ledger.warn(
+            f"{returning:,} of the patients have several periods with time at risk. Follow-up ends with the first, "
+            f"so events in the other {at_risk - used:,} are not counted."
+        )
 
 
 def _follow(people: People, plan: Plan, timeline: Timeline, files: dict[str, Path]) -> None:
@@ -88,6 +112,8 @@ def _follow(people: People, plan: Plan, timeline: Timeline, files: dict[str, Pat
             "collection. Give 'study' an 'end': the last day for which the records are complete."
         )
     lapsed = removals(rules.follow_up_steps(people, timeline), {lapse: count for lapse, count, _ in tally})
+    if people.records.periods:
+        _count_periods(engine, people.ledger, list(files))
     first_rules = [rule for name in files for rule in rows.first_rules(name)]
     if plan.flags:
         engine.store("found_flags", rules.flags(plan))

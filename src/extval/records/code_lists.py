@@ -1,31 +1,23 @@
 """Code lists as they are published, and carrying them to the codings that a source uses."""
 
-import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
-from pathlib import Path
+from functools import cached_property
 
 import polars as pl
 
 from extval.errors import ExtvalError, suggest
-from extval.options.reading import ReadOptions
-from extval.records import codings, sql
+from extval.records import codings, concept_sets, headings
+from extval.records.beside import Beside
 from extval.records.design.study import Codes, Design
 from extval.records.engines.base import Engine
-from extval.records.files import is_url
 from extval.records.sources.omop import VOCABULARIES
 from extval.records.sources.schema import Records
-from extval.tables import Table, open_table
+from extval.records.vocabulary import Vocabulary, no_descendants
+from extval.tables import Table
 
 _ENTRIES = pl.Schema({"code": pl.String, "prefix": pl.Boolean, "row": pl.Int64})
-_HEADINGS = {
-    "read": ("readcode", "readv2code", "read2code", "readv2", "read2"),
-    "ctv3": ("ctv3code", "ctv3id", "readv3code", "read3"),
-    "snomed": ("snomedctconceptid", "snomedcode", "snomedctcode", "snomedct", "conceptid", "sctid"),
-    "icd10": ("icd10code", "icdcode", "icd"),
-    "concept": ("conceptid",),
-    "sourceconcept": ("conceptid",),
-}
+_ITEMS = pl.Schema({"row": pl.Int64, "written": pl.String, **dict.fromkeys(concept_sets.FLAGS, pl.Boolean)})
 _SPREADSHEET_DIGITS = 15
 
 
@@ -35,23 +27,46 @@ class CodeSet:
 
     given: Codes
     coding: str
-    entries: pl.DataFrame  # code, prefix, and the row of the list that it came from
+    # Each code or range as it was written, with its row and flags. Those under `without` have negative rows.
+    items: pl.DataFrame
+    entries: pl.DataFrame  # code, prefix, and the row of the item that it came from
+    without: pl.DataFrame  # the same, for the excluded items
     table: Table | None = None
-    without: pl.DataFrame | None = None
+    # The excluded items that have had their effect already, in a mapping table.
+    spent: frozenset[int] = frozenset()
 
     def matching(self, codes: pl.Series) -> pl.DataFrame:
         """The `position` of each normalised code that is on the list, with the `row` that it matches."""
-        found = codings.matches(codes, self.entries).select("position", "row").unique()
-        if self.without is None:
-            return found
-        return found.join(codings.matches(codes, self.without), on="position", how="anti")
+        return _pairs(codes, self.entries).join(_pairs(codes, self.without), on="position", how="anti")
+
+    def rows_matching(self, codes: pl.Series) -> set[int]:
+        """The items, excluded or not, that match any of these normalised codes."""
+        return {*_pairs(codes, pl.concat([self.entries, self.without]))["row"], *self.spent}
+
+    def asking_for(self, flag: str, entries: pl.DataFrame) -> pl.DataFrame:
+        return entries.join(self.items.filter(flag), on="row", how="semi")
 
     def carried(self, coding: str, origin: pl.Series, target: pl.Series) -> "CodeSet":
         """The same list in another coding, given normalised codes side by side with what each becomes."""
-        found = self.matching(origin)
-        pairs = pl.DataFrame({"code": target.gather(found["position"]), "row": found["row"]}).drop_nulls().unique()
-        rows = [(p.code, p.prefix, row) for code, row in pairs.rows() for p in _mapped_patterns(code, coding)]
-        return replace(self, coding=coding, entries=pl.DataFrame(rows, _ENTRIES, orient="row"), without=None)
+
+        def image(found: pl.DataFrame) -> pl.DataFrame:
+            pairs = pl.DataFrame({"code": target.gather(found["position"]), "row": found["row"]}).drop_nulls().unique()
+            rows = [(p.code, p.prefix, row) for code, row in pairs.rows() for p in _mapped_patterns(code, coding)]
+            return pl.DataFrame(rows, _ENTRIES, orient="row")
+
+        kept, excluded = image(self.matching(origin)), _pairs(origin, self.without)
+        if coding not in codings.NUMERIC:
+            spent = self.spent.union(excluded["row"])
+            return replace(self, coding=coding, entries=kept, without=kept.clear(), spent=spent)
+        # Excluded codes go along, as they may yet have descendants. One that a kept code also becomes stays in.
+        without, lost = (
+            image(found).join(kept, on="code", how="anti") for found in (excluded, _pairs(origin, self.entries))
+        )
+        return replace(self, coding=coding, entries=pl.concat([kept, lost]), without=without)
+
+
+def _pairs(codes: pl.Series, entries: pl.DataFrame) -> pl.DataFrame:
+    return codings.matches(codes, entries).select("position", "row").unique()
 
 
 def _mapped_patterns(code: str, coding: str) -> list[codings.Pattern]:
@@ -64,11 +79,10 @@ def _mapped_patterns(code: str, coding: str) -> list[codings.Pattern]:
 class CodeLists:
     """Reads each list when it is first asked for."""
 
-    def __init__(self, design: Design, folder: Path, records: Records, engine: Engine) -> None:
-        self._design, self._records, self._engine = design, records, engine
-        self._open = cache(partial(open_beside, folder))
+    def __init__(self, design: Design, beside: Beside, records: Records, engine: Engine) -> None:
+        self._design, self._records, self._open = design, records, beside.open
+        self._vocabulary = Vocabulary(records, engine)
         self._read: dict[str, list[CodeSet]] = {}
-        self._concepts: dict[str, tuple[pl.Series, pl.Series]] = {}
 
     def __getitem__(self, name: str) -> list[CodeSet]:
         if name not in self._read:
@@ -79,7 +93,7 @@ class CodeLists:
     def _from_list_files(self, name: str) -> tuple[Codes, ...]:
         parts, known = [], set(self._design.code_lists)
         for given in self._design.list_files:
-            table = self._open(given.file, given.sheet)
+            table = self._open(given.file, given)
             names = table.text(table.resolve(given.by)).drop_nulls().unique()
             known.update(names)
             if name.strip().lower() in names.str.to_lowercase():
@@ -89,110 +103,100 @@ class CodeLists:
         return tuple(parts)
 
     def _in_every_coding(self, name: str, given: Codes) -> list[CodeSet]:
-        sets = [_read_part(name, given, self._open(given.file, given.sheet) if given.file else None)]
+        sets = [_read_part(name, given, self._open(given.file, given) if given.file else None)]
         for origin_coding, origin, target_coding, target in self._mappings:
             sets += [found.carried(target_coding, origin, target) for found in sets if found.coding == origin_coding]
-        if self._records.concepts:
-            known = [found for found in sets if found.coding in VOCABULARIES]
-            concepts = [found.carried("concept", *self._vocabulary(found.coding)) for found in known]
-            # Codes that are not OMOP's standard ones, such as ICD-10, are recorded as source concepts.
-            sets += concepts + [replace(found, coding="sourceconcept") for found in concepts]
-        if not given.descendants:
-            return sets
-        if not self._records.ancestors or not any(found.coding == "concept" for found in sets):
-            raise ExtvalError(
-                f"The code list '{name}' asks for descendants, which needs OMOP concepts and the source's "
-                "CONCEPT_ANCESTOR table. Add that table, or list every code."
-            )
-        return [self._with_descendants(found) if found.coding == "concept" else found for found in sets]
+        known = [found for found in sets if found.coding in VOCABULARIES and self._records.concepts]
+        looked_up = [found.carried("concept", *self._vocabulary.concepts(found.coding)) for found in known]
+        if not looked_up and not any(found.coding in codings.CONCEPTS for found in sets):
+            if sets[0].items["descendants"].any():
+                raise no_descendants(name)
+            if sets[0].items["mapped"].any():
+                raise ExtvalError(
+                    f"The code list '{name}' asks for mapped concepts, which needs OMOP's vocabulary. "
+                    "List every code, and give the list 'mapped: false'."
+                )
+        resolved = []
+        for found in sets:
+            resolved += self._resolved(name, found, False) if found.coding in codings.CONCEPTS else [found]
+        return resolved + [both for found in looked_up for both in self._resolved(name, found, True)]
+
+    def _resolved(self, name: str, found: CodeSet, may_be_source: bool) -> list[CodeSet]:
+        """Concepts as ATLAS resolves them: each item with its descendants and what maps to those, less the excluded.
+
+        Concepts that are not OMOP's standard ones, such as ICD-10's and the mapped, are recorded as source concepts.
+        """
+        vocabulary = self._vocabulary
+        entries, without = (
+            pl.concat([side, vocabulary.descendants(name, found.asking_for("descendants", side))]).unique()
+            for side in (found.entries, found.without)
+        )
+        mapped, unmapped = (vocabulary.mapped(name, found.asking_for("mapped", side)) for side in (entries, without))
+        whole = replace(found, entries=pl.concat([entries, mapped]), without=pl.concat([without, unmapped]))
+        if found.coding == "sourceconcept" or (mapped.is_empty() and not may_be_source):
+            return [whole]
+        source = replace(whole, coding="sourceconcept", entries=whole.entries if may_be_source else mapped)
+        if mapped.height:
+            # Or else the record of an excluded concept would come back in by its source concept.
+            source = replace(source, without=pl.concat([without, vocabulary.mapped(name, without)]))
+        return [whole, source]
 
     @cached_property
     def _mappings(self) -> list[tuple[str, pl.Series, str, pl.Series]]:
         mappings = []
         for given in self._design.mappings:
-            table = self._open(given.file, given.sheet)
+            table = self._open(given.file, given)
             ((origin, origin_column),), ((target, target_column),) = given.origin.items(), given.target.items()
             codes = codings.normalised(table.text(table.resolve(origin_column)), origin)
             mappings.append((origin, codes, target, table.text(table.resolve(target_column))))
         return mappings
 
-    def _vocabulary(self, coding: str) -> tuple[pl.Series, pl.Series]:
-        if coding not in self._concepts:
-            table = self._records.concepts
-            assert table is not None
-            rows = self._engine.rows(
-                f"""SELECT {table.text("concept_code")}, {table.code("concept_id")} FROM {table.view}
-                    WHERE {table.text("vocabulary_id")} IN {sql.among(VOCABULARIES[coding])}"""
-            )
-            frame = pl.DataFrame(rows, {"code": pl.String, "id": pl.String}, orient="row")
-            self._concepts[coding] = codings.normalised(frame["code"], coding), frame["id"]
-        return self._concepts[coding]
-
-    def _with_descendants(self, found: CodeSet) -> CodeSet:
-        table = self._records.ancestors
-        assert table is not None
-        removed = found.entries.clear() if found.without is None else found.without
-        self._engine.put("wanted", pl.concat([found.entries, removed]).select("code").unique())
-        rows = self._engine.rows(
-            f"""SELECT w.code, {table.code("descendant_concept_id")}
-                FROM {table.view} JOIN wanted w ON {table.code("ancestor_concept_id")} = w.code"""
-        )
-        below = pl.DataFrame(rows, {"code": pl.String, "descendant": pl.String}, orient="row")
-
-        def widened(entries: pl.DataFrame) -> pl.DataFrame:
-            more = entries.join(below, on="code").select(pl.col("descendant").alias("code"), "prefix", "row")
-            return pl.concat([entries, more]).unique()
-
-        return replace(found, entries=widened(found.entries), without=widened(removed))
-
-
-def open_beside(folder: Path, file: str, sheet: str | None = None) -> Table:
-    """A small table that the cohort file names, by a path that starts at the cohort file."""
-    if is_url(file):
-        raise ExtvalError(f"'{file}' is a URL, and extval fetches nothing. Save the file beside the cohort file.")
-    return open_table(folder / file, ReadOptions(sheet=sheet))
-
 
 def _read_part(name: str, given: Codes, table: Table | None) -> CodeSet:
-    without = _entries(name, given, dict(enumerate(given.without)), None, None) if given.without else None
     if table is None:
-        return CodeSet(
-            given, given.coding, _entries(name, given, dict(enumerate(given.codes)), None, None), None, without
-        )
-    column = table.resolve(given.column) if given.column else _code_column(name, given.coding, table)
-    codes = table.text(column)
-    kept = codes.is_not_null()
+        column, items = None, _items(given, range(len(given.codes)), given.codes, {})
+    else:
+        column = table.resolve(given.column) if given.column else headings.code_column(name, given.coding, table)
+        items = _items_in_file(name, given, table, column)
+    items = pl.concat([items, _items(given, range(-len(given.without), 0), given.without, {"excluded": True})])
+    entries, without = (_entries(name, given, items.filter(excluded=side), table, column) for side in (False, True))
+    if table is not None:
+        _check_not_rounded(entries["code"], given.coding, table)
+    return CodeSet(given, given.coding, items, entries, without, table)
+
+
+def _items_in_file(name: str, given: Codes, table: Table, column: str) -> pl.DataFrame:
+    kept = table.text(column).is_not_null()
     for choice, keeping in ((given.keep, True), (given.drop, False)):
         for heading, values in choice.items():
             kept &= _rows_holding(name, table, heading, values) == keeping
-    listed = {row: codes[row] for row in kept.arg_true()}
-    if not listed:
+    chosen = table.take(kept)
+    items = _items(given, kept.arg_true(), chosen.text(column), concept_sets.item_flags(chosen))
+    if items["excluded"].all():
         raise ExtvalError(f"The code list '{name}' takes no code from {table.name}. Check its column, keep and drop.")
-    entries = _entries(name, given, listed, table, column)
-    _check_not_rounded(entries["code"], given.coding, table)
-    return CodeSet(given, given.coding, entries, table, without)
+    concept_sets.check_one_set(name, chosen)
+    headings.check_one_coding(name, given.coding, chosen, column, set(map(table.resolve, {*given.keep, *given.drop})))
+    return items
 
 
-def _entries(name: str, given: Codes, codes: dict[int, str], table: Table | None, column: str | None) -> pl.DataFrame:
+def _items(
+    given: Codes, rows: Iterable[int], codes: Iterable[str], flags: Mapping[str, pl.Series | bool]
+) -> pl.DataFrame:
+    """What the cohort file says of descendants and mapped concepts takes the place of the list's own flags."""
+    stated = given.model_dump(include={"descendants", "mapped"}, exclude_none=True)
+    frame = pl.DataFrame({"row": list(rows), "written": list(codes)})
+    return frame.with_columns(**{**dict.fromkeys(concept_sets.FLAGS, False), **flags, **stated}).cast(_ITEMS)
+
+
+def _entries(name: str, given: Codes, items: pl.DataFrame, table: Table | None, column: str | None) -> pl.DataFrame:
     rows = []
-    for row, code in codes.items():
+    for row, code in items.select("row", "written").rows():
         try:
             rows += [(found.code, found.prefix, row) for found in codings.patterns(code, given.coding, given.prefix)]
         except ValueError as error:
-            place = table.locate(row, column) if table else f"In the code list '{name}'"
+            place = table.locate(row, column) if table and row >= 0 else f"In the code list '{name}'"
             raise ExtvalError(f"{place}: '{code[:60]}' {error}.") from None
     return pl.DataFrame(rows, _ENTRIES, orient="row")
-
-
-def _code_column(name: str, coding: str, table: Table) -> str:
-    plain = {re.sub(r"[^a-z0-9]", "", column.lower()): column for column in table.columns}
-    for heading in (*_HEADINGS.get(coding, ()), coding, f"{coding}code", "code", "codes"):
-        if heading in plain:
-            return plain[heading]
-    raise ExtvalError(
-        f"The code list '{name}' does not say which column of {table.name} holds its {coding} codes. "
-        f"Add 'column' with one of: {', '.join(table.columns[:20])}. The file's first row must name its columns."
-    )
 
 
 def _rows_holding(name: str, table: Table, heading: str, values: tuple[str, ...]) -> pl.Series:

@@ -1,17 +1,26 @@
 """How codes are written in each coding, and which recorded codes a list's entries match."""
 
 import re
+import string
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
 NUMERIC = ("snomed", "medcode", "prodcode", "medcodeid", "prodcodeid", "concept", "sourceconcept", "dmd", "rxnorm")
+CONCEPTS = ("concept", "sourceconcept")
 # A code here stands for all the longer ones that start with it.
 _BY_PREFIX = ("icd10", "opcs4", "atc")
 _READ = ("read", "ctv3")
 _READ_LENGTH = 5
 _ICD10 = re.compile(r"[A-Z]\d[0-9A-Z]{1,5}")
-_ICD10_RANGE = re.compile(r"([A-Z])(\d\d) *[-–] *([A-Z])(\d\d)")
+# An end of a range may close with a mark for 'any subdivision', as in I60.x-I69.x.
+_END = r"([0-9A-Z.]+?)(?:\.X|\.-|\.?[%*])?"
+_RANGE = re.compile(rf"{_END}(?: *[-‐-―−] *| +TO +){_END}")
+_SEVERAL = re.compile(r"[-‐-―−,;:/&|+].*[0-9A-Z]|\d.*\s[A-Z]\d")
+_CATEGORY = re.compile(r"[A-Z]\d[0-9A-Z]+")
+_CATEGORY_LENGTH = 3
+_CHARACTERS = string.digits + string.ascii_uppercase
 _CHAPTER = re.compile(r"[IVX]{1,5}")
 
 
@@ -35,9 +44,11 @@ def patterns(entry: str, coding: str, prefix: bool | None) -> list[Pattern]:
         return [Pattern(code.partition(".")[0])]
     if coding in _READ:
         return _read_patterns(code, coding, wild or bool(prefix))
-    if coding == "icd10" and (found := _ICD10_RANGE.fullmatch(code.upper().strip("()"))):
-        return _icd10_range(found)
     if coding in _BY_PREFIX:
+        if found := _RANGE.fullmatch(code.upper().strip("().")):
+            return _range(found[1], found[2])
+        if _SEVERAL.search(code.upper()):
+            raise ValueError("is neither one code nor a range such as I20-I25. Give each code by itself")
         code = normalised(pl.Series([code]), coding)[0]
     if coding == "icd10" and not wild and not _ICD10.fullmatch(code):
         # Chapter I is infections: as a prefix it would match every disease of the circulation.
@@ -63,11 +74,29 @@ def _read_patterns(code: str, coding: str, prefix: bool) -> list[Pattern]:
     return [Pattern(code), Pattern(code[:_READ_LENGTH])]
 
 
-def _icd10_range(found: re.Match[str]) -> list[Pattern]:
-    first, last = (ord(found[group]) * 100 + int(found[group + 1]) for group in (1, 3))
-    if first > last:
-        raise ValueError("is a range that runs backwards. Give its first code first")
-    return [Pattern(f"{chr(code // 100)}{code % 100:02}", prefix=True) for code in range(first, last + 1)]
+def _range(start: str, end: str) -> list[Pattern]:
+    """The second end may leave out what it shares with the first: I60-69, I21.0-4."""
+    first, last = start.replace(".", ""), end.replace(".", "")
+    if end.startswith(".") or (last.isdigit() and len(last) == len(first) - _CATEGORY_LENGTH == 1):
+        last = first[:_CATEGORY_LENGTH] + last
+    elif last[:1].isdigit():
+        last = first[:1] + last
+    if not (_CATEGORY.fullmatch(first) and _CATEGORY.fullmatch(last)):
+        raise ValueError("is no range that can be read. Write both ends in full, as in I20-I25")
+    if first[: len(last)] > last:
+        raise ValueError("is a range that runs backwards. Give its first code first, and both in full")
+    return [Pattern(code, prefix=True) for code in _between("", first, last)]
+
+
+def _between(stem: str, low: str, high: str) -> Iterator[str]:
+    """The prefixes that cover all codes from `stem + low` to the last that starts `stem + high`."""
+    if not low and not high:
+        yield stem
+        return
+    for character in _CHARACTERS:
+        if low[:1] <= character <= (high[:1] or _CHARACTERS[-1]):
+            rest = (end[1:] if end.startswith(character) else "" for end in (low, high))
+            yield from _between(stem + character, *rest)
 
 
 def normalised(codes: pl.Series, coding: str) -> pl.Series:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from extval.progress import announce
-from extval.records import sql
+from extval.records import operators, sql
 from extval.records.attrition import Step, first_failed, removals
 from extval.records.matching import Matcher
 from extval.records.people import People, no_patient_matches
@@ -42,10 +42,10 @@ def gather(matcher: Matcher, people: People, wanted: pl.DataFrame) -> None:
         if (codes := vocabulary.join(wanted, on="code")).height
     ]
     nothing = f"""SELECT 0 AS code, person, {sql.NO_DATE} AS dated, {sql.NO_DATE} AS entered,
-                         {sql.NO_NUMBER} AS reading, FALSE AS unreadable FROM people WHERE FALSE"""
+                         {sql.NO_NUMBER} AS reading, 0 AS side, FALSE AS unreadable FROM people WHERE FALSE"""
     engine.store(
         "matched",
-        f"""SELECT code, e.person, dated, GREATEST(dated, entered) AS known, reading,
+        f"""SELECT code, e.person, dated, GREATEST(dated, entered) AS known, reading, CAST(side AS TINYINT) AS side,
                    CAST({first_failed(_STEPS)} AS TINYINT) AS fault
             FROM ({" UNION ALL ".join(reading.select for reading in readings) or nothing}) e
             LEFT JOIN (SELECT person, MIN(earliest_birth) AS earliest_birth, MAX(death) AS death
@@ -82,11 +82,13 @@ def _reading(people: People, place: int, codes: pl.DataFrame) -> _Reading:
     )
     dates = f"{table.date(stream.date)} AS dated, {table.date(stream.entered)} AS entered"
     person, checks = people.key(table, stream.person), table.take_checks()
-    value = table.number(stream.value if codes["valued"].any() else None, words_allowed=True)
+    value, side = operators.result(
+        table, stream.value if codes["valued"].any() else None, stream.operator, stream.operators
+    )
     checks += [replace(check, failing=f"k.valued AND {check.failing}") for check in table.take_checks()]
     unreadable = " OR ".join(f"({check.failing})" for check in checks) or "FALSE"
     select = f"""SELECT k.code, {person} AS person, {dates}, CASE WHEN k.valued THEN {value} END AS reading,
-                        {unreadable} AS unreadable FROM {rows}"""
+                        CASE WHEN k.valued THEN {side} ELSE 0 END AS side, {unreadable} AS unreadable FROM {rows}"""
     return _Reading(stream, codes["code"], rows, select, checks)
 
 

@@ -1,29 +1,35 @@
 """Finding a source's files, and showing them to an engine as tables."""
 
 import csv
-import gzip
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
-from itertools import count, islice
+from itertools import count
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 import polars as pl
 
 from extval.errors import ExtvalError
+from extval.options.cohort import may_hold_password
 from extval.options.reading import ReadOptions
-from extval.records.design.source import Source, Stored
+from extval.records import text
+from extval.records.design.source import Stored
+from extval.records.design.study import Design
 from extval.records.engines.base import Engine, Layout
 from extval.records.raw import Column, RawTable
 from extval.tables import Table, open_table
+from extval.tables.sources.base import File
+from extval.tables.sources.decoding import Utf8Text
 
 # Files up to this size may have been saved by hand, and get the lenient reader. Larger ones stream through the engine.
 SMALL_BYTES = 50_000_000
 _STREAMED = re.compile(r"\.((csv|tsv|txt|tab|dat)(\.gz)?|parquet|pq)$", re.IGNORECASE)
-_DELIMITERS = "\t,;|"
+# Enough of a file at a URL to show its layout.
+_REMOTE_LINES = 50
 
 
 def is_url(place: str) -> bool:
@@ -37,13 +43,16 @@ def stem(name: str) -> str:
 class Store:
     """The folder, or the URL, that holds the records."""
 
-    def __init__(self, root: str, source: Source, engine: Engine) -> None:
-        self.source, self.engine, self.remote = source, engine, is_url(root)
+    def __init__(self, root: str, design: Design, engine: Engine) -> None:
+        self.source, self.engine, self.remote = design.source, engine, is_url(root)
         self.root = unquote(root).rstrip("/") if self.remote else str(Path(root).resolve())
         if not self.remote and not Path(root).is_dir():
-            raise ExtvalError(f"There is no folder '{root}'. Give --source the folder that holds the records.")
+            named = "such folder" if may_hold_password(root) else f"folder '{root}'"
+            raise ExtvalError(f"There is no {named}. Give --source the folder that holds the records.")
         self._numbers = count()
         self._claimed: set[str] = set()
+        readers = (*design.predictors.values(), design.source.temporary)
+        self._of_any_table = [reader.column for reader in readers if reader and reader.column]
 
     @cached_property
     def _listing(self) -> dict[PurePosixPath, str]:
@@ -56,10 +65,10 @@ class Store:
             found = {PurePosixPath(path.relative_to(root).as_posix()): str(path) for path in _files_below(root)}
         return {path: found[path] for path in sorted(found) if _STREAMED.search(path.name) and not _hidden(path)}
 
-    def discover(self, name: str, belongs: Callable[[PurePosixPath], bool]) -> RawTable | None:
-        """A standard table, from the files whose paths say that they belong to it."""
+    def discover(self, name: str, belongs: Callable[[PurePosixPath], bool], plain_quotes: bool) -> RawTable | None:
+        """A standard table, from the files whose paths say that they belong to it. Its format may have no quoting."""
         files = [file for path, file in self._listing.items() if belongs(path) and file not in self._claimed]
-        return self._streamed(name, files) if files else None
+        return self._streamed(name, files, None, plain_quotes) if files else None
 
     def named(
         self, name: str, table: Stored, dates: Collection[str | None], numbers: Collection[str | None]
@@ -69,14 +78,16 @@ class Store:
         self._claimed.update(files)
         if not self.remote and not any(map(_is_parquet, files)):
             small = sum(Path(file).stat().st_size * (8 if _is_packed(file) else 1) for file in files) <= SMALL_BYTES
-            if small or not all(_STREAMED.search(file) for file in files):
-                return self._loaded(name, files, table.sheet, dates, numbers)
-        return self._streamed(name, files)
+            if small or table.header_row or not all(_STREAMED.search(file) for file in files):
+                return self._loaded(name, files, table, dates, numbers)
+        if table.header_row or table.sheet:
+            raise ExtvalError(f"The files of '{name}' cannot take 'header_row' or 'sheet'. Remove that key.")
+        return self._streamed(name, files, table, plain_quotes=False)
 
     def derived(self, table: RawTable, query: str, columns: dict[str, Column]) -> RawTable:
         view = self._new_view()
         self.engine.define(view, query)
-        return RawTable(table.label, view, columns, table.source)
+        return replace(table, view=view, columns=columns, checks=[])
 
     def _matching(self, name: str, pattern: str) -> list[str]:
         if is_url(pattern):
@@ -101,76 +112,67 @@ class Store:
     def _new_view(self) -> str:
         return f"raw_{next(self._numbers)}"
 
-    def _streamed(self, name: str, files: Sequence[str]) -> RawTable:
+    def _streamed(self, name: str, files: Sequence[str], given: Stored | None, plain_quotes: bool) -> RawTable:
         _check_one_form(name, files)
         view, label = self._new_view(), _label(name, files)
         if _is_parquet(files[0]):
             if not self.remote:
                 _check_same_columns({file: _parquet_columns(file) for file in files})
+            self.engine.files |= dict.fromkeys(files)
             kinds = self.engine.open_parquet(view, files)
             columns = {column: Column(f"c{place}", kind) for place, (column, kind) in enumerate(kinds.items())}
             return RawTable(label, view, columns, self.source)
-        layouts = {file: self._layout(name, file) for file in files}
-        _check_same_columns({file: layout.columns for file, layout in layouts.items()})
-        names = [column for column in layouts[files[0]].columns if column]
+        layouts = dict(self._opened(file, self._options(given), plain_quotes) for file in files)
+        self.engine.files |= layouts
+        _check_same_columns({file: layout.columns for file, layout in zip(files, layouts.values(), strict=True)})
+        names = [column for column in next(iter(layouts.values())).columns if column]
         parts = []
         for layout in dict.fromkeys(layouts.values()):
             part = self._new_view()
-            self.engine.open_text(part, [file for file in files if layouts[file] == layout], layout)
+            self.engine.open_text(part, [file for file in layouts if layouts[file] == layout], layout)
             folded = [column.casefold() for column in layout.columns]
             picked = (f"c{folded.index(column.casefold())} AS c{place}" for place, column in enumerate(names))
             parts.append(f"SELECT {', '.join(picked)} FROM {part}")
         self.engine.define(view, " UNION ALL ".join(parts))
         columns = {column: Column(f"c{place}", "text") for place, column in enumerate(names)}
-        return RawTable(label, view, columns, self.source, partial(_find_in_text, {} if self.remote else layouts))
+        find = partial(_find_in_text, {} if self.remote else layouts)
+        return RawTable(label, view, columns, self.source, find, may_be_garbled=self.engine.replaces_bad_bytes)
 
-    def _layout(self, table: str, file: str) -> Layout:
-        encoding = self._options().encoding or "utf-8"
-        try:
-            lines = self.engine.first_lines(file, 50) if self.remote else list(islice(_lines(file, encoding), 50))
-            delimiter = max(_DELIMITERS, key=lines[0].count) if lines else ","
-            # OHDSI's vocabulary comes with tabs and no quoting, and its names hold stray quotes.
-            quoted = not (table == "concept" and delimiter == "\t" and '"' not in lines[0])
-            cells = csv.reader(lines, delimiter=delimiter, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE)
-            header, *rows = islice(cells, 2) if lines else [[]]
-        except (OSError, EOFError, UnicodeError, csv.Error) as error:
-            raise ExtvalError(f"Could not read '{file}': {error}. Export it again.") from None
-        names = [cell.lstrip("\ufeff").strip().strip('"') for cell in header]
-        if not any(names):
-            raise ExtvalError(f"'{file}' has no column names in its first line. Add them, or remove the file.")
-        if "\0" in "".join(names):
-            raise ExtvalError(f"'{file}' is not {encoding} text. Save it as UTF-8, or give the source its 'encoding'.")
-        folded = [name.casefold() for name in names if name]
-        for repeated in (name for name in folded if folded.count(name) > 1):
-            raise ExtvalError(f"'{file}' has two columns named '{repeated}'. Rename or remove one.")
-        # R writes a row name, which has no heading, before the cells of each row.
-        if rows and len(rows[0]) == len(names) + 1:
-            if not re.match(rf'"?1"?{re.escape(delimiter)}|"\d+"{re.escape(delimiter)}', lines[1]):
-                raise ExtvalError(f"'{file}', row 2, has one more cell than there are column names. Mend that row.")
-            names.insert(0, "")
-        return Layout(delimiter, tuple(names), encoding, quoted)
+    def _opened(self, file: str, options: ReadOptions, plain_quotes: bool) -> tuple[str, Layout]:
+        """Where the engine is to read a text file, and its layout."""
+        if not self.remote:
+            layout = text.layout_of(Path(file), options, plain_quotes)
+            return str(text.in_utf8(Path(file), options.encoding, self.engine.scratch)), layout
+        start = self.engine.scratch / PurePosixPath(file).name
+        start.write_bytes("\n".join(self.engine.first_lines(file, _REMOTE_LINES)).encode())
+        layout = text.layout_of(start, options.model_copy(update={"encoding": "utf-8"}), plain_quotes)
+        return file, replace(layout, encoding=options.encoding or "utf-8")
 
-    def _options(self, sheet: str | None = None) -> ReadOptions:
-        shared = self.source.model_dump(include={"date_order", "decimal", "encoding"})
-        return ReadOptions.parse({**shared, "missing_code": self.source.missing_codes, "sheet": sheet})
+    def _options(self, table: Stored | None) -> ReadOptions:
+        shared = self.source.model_dump(include={"date_order", "century_start", "decimal", "encoding"})
+        own = table.read_options if table else {}
+        return ReadOptions.parse({**shared, "missing_code": self.source.missing_codes, **own})
 
     def _loaded(
         self,
         name: str,
         files: Sequence[str],
-        sheet: str | None,
+        given: Stored,
         dates: Collection[str | None],
         numbers: Collection[str | None],
     ) -> RawTable:
         _check_one_form(name, files)
-        table = open_table(files[0] if len(files) == 1 else files, self._options(sheet), one_of_several=True)
-        table.load(dict.fromkeys(table.columns, "label"))
+        paths = [text.with_plain_quotes_escaped(Path(file), self.engine.scratch) for file in files]
+        table = open_table(paths, self._options(given), one_of_several=True)
         columns = {column: Column(f"c{place}", "text") for place, column in enumerate(table.columns)}
         raw = RawTable(_label(name, files), self._new_view(), columns, self.source, partial(_find_in_table, table))
-        cells = {columns[column].alias: table.text(column) for column in columns}
+        # Only these are read, so that nothing in a column of notes can stop the run.
+        used = {*map(raw.resolve, sorted(given.columns)), *filter(None, map(raw.first_of, self._of_any_table))}
+        table.load(dict.fromkeys(used, "label"))
+        cells = {columns[column].alias: table.text(column) for column in sorted(used)}
         for column in map(raw.resolve, filter(None, dates)):
             raw.parsed[column] = Column(f"{columns[column].alias}_date", "date")
-            cells[raw.parsed[column].alias] = _dates(table, column)
+            cells[raw.parsed[column].alias] = table.dates(column)
         for column in filter(None, (raw.first_of(wanted) for wanted in numbers if wanted)):
             # A column with words among its numbers stays text, and the engine reads the cells that matter.
             with suppress(ExtvalError):
@@ -178,21 +180,6 @@ class Store:
                 raw.parsed[column] = Column(f"{columns[column].alias}_number", "real")
         self.engine.put(raw.view, pl.DataFrame(cells))
         return raw
-
-
-def _dates(table: Table, column: str) -> pl.Series:
-    try:
-        return table.dates(column)
-    except ExtvalError as error:
-        raise in_cohort_words(error) from None
-
-
-def in_cohort_words(error: ExtvalError) -> ExtvalError:
-    """The reader's remedies are flags; here they are keys under 'source'."""
-    said = re.sub(r"--missing-code", "the source's missing_codes", str(error))
-    return ExtvalError(
-        re.sub(r"--(date-order|decimal|encoding)", lambda m: f"the source's {m[1].replace('-', '_')}:", said)
-    )
 
 
 def _url_path(url: str) -> PurePosixPath:
@@ -262,20 +249,13 @@ def _check_same_columns(columns: dict[str, Sequence[str]]) -> None:
             )
 
 
-def _lines(file: str, encoding: str) -> Iterator[str]:
-    with (gzip.open if _is_packed(file) else open)(
-        file, "rt", encoding=encoding, errors="replace", newline=""
-    ) as lines:
-        yield from lines
-
-
 def _find_in_text(layouts: dict[str, Layout], column: str, value: str) -> str:
     for file, layout in layouts.items():
-        place = [name.casefold() for name in layout.columns].index(column.casefold())
-        with suppress(csv.Error):
-            for row, cells in enumerate(csv.reader(_lines(file, layout.encoding), delimiter=layout.delimiter), 1):
+        place, path = [name.casefold() for name in layout.columns].index(column.casefold()), Path(file)
+        with suppress(csv.Error, ExtvalError):
+            for row, cells in text.rows_in(Utf8Text(File(path, path.name), None), layout):
                 if len(cells) > place and cells[place].strip() == value:
-                    return f"{Path(file).name}, row {row}"
+                    return f"{path.name}, row {row}"
     return ""
 
 

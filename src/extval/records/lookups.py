@@ -3,17 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from extval.errors import ExtvalError
-from extval.records.code_lists import open_beside
+from extval.records.beside import Beside
 
 
-def read_lookup(given: str | Mapping[str, str], folder: Path) -> dict[str, str]:
+def read_lookup(given: str | Mapping[str, str], beside: Beside) -> dict[str, str]:
     """Pairs that are written out, or a file of two columns. Keys are compared whatever their case."""
     name, rows = "A look-up", list(given.items()) if isinstance(given, Mapping) else []
     if isinstance(given, str):
-        table = open_beside(folder, given)
+        table = beside.open(given)
         if len(table.columns) != 2:
             raise ExtvalError(f"The look-up {table.name} must have two columns: a value, and what it becomes.")
         keys, meanings = (table.text(column) for column in table.columns)

@@ -23,7 +23,18 @@ from extval.records.sources.schema import Records, Stream
 MOST_CODES = 3_000_000
 NO_UNIT = "none"
 # A record counts if its value times `factor`, plus `shift`, lies from `low` to `high`; or always, with no limits.
-READING = {"factor": pl.Float64, "shift": pl.Float64, "low": pl.Float64, "high": pl.Float64}
+# A result such as '< 15' counts if it is sure to be `less_than` or `more_than` a rule's one limit; or, with
+# `at_limit`, as if it were 15.
+READING = {
+    **dict.fromkeys(("factor", "shift", "low", "high", "less_than", "more_than"), pl.Float64),
+    "at_limit": pl.Boolean,
+}
+_UNMATCHED = pl.Schema(
+    {"code_list": pl.String, "part": pl.Int64, "code": pl.String, "excluded": pl.Boolean, "coding": pl.String}
+)
+_CODES_NAMED = 5
+# A column with many rare values may be no column of units, so only its common ones are quoted.
+_FEW_UNITS, _COMMON_UNIT_RECORDS = 3, 10
 _FOUND = pl.Schema({"code": pl.Int32, "source": pl.String, "level": pl.String, **READING})
 _LIMIT = 1e300
 
@@ -38,6 +49,8 @@ class Matcher:
     vocabularies: dict[int, pl.DataFrame] = field(default_factory=dict)
     _scans: dict[str, pl.DataFrame] = field(default_factory=dict)
     _hits: dict[str, list[tuple[CodeSet, Stream, pl.DataFrame]]] = field(default_factory=dict)
+    # For each part of a list, the rows of its items that match a record.
+    _rows_found: dict[int, set[int]] = field(default_factory=dict)
 
     def find(self, user: str, names: Sequence[str], sources: Sequence[str], by: str | None = None) -> pl.DataFrame:
         """The codes on these lists, within these sources. `by` names the lists' column of levels."""
@@ -49,7 +62,10 @@ class Matcher:
             else:
                 low = -_LIMIT if given.above is None else math.nextafter(given.above, math.inf)
                 high = _LIMIT if given.below is None else math.nextafter(given.below, -math.inf)
-                reading = _read(user, stream, hits, given.units, (low, high))
+                reading = _read(user, stream, hits, given.units, (low, high)).with_columns(
+                    less_than=pl.lit(given.below if given.above is None else None, pl.Float64),
+                    more_than=pl.lit(given.above if given.below is None else None, pl.Float64),
+                )
                 _check_one_unit(user, [hits], given.units)
             parts.append(reading.with_columns(source=pl.lit(stream.source), level=_levels(user, found, hits, by)))
         return pl.concat(part.select(*_FOUND).cast(_FOUND) for part in parts).unique(maintain_order=True)
@@ -72,9 +88,7 @@ class Matcher:
         """For each list that was used, how many of its codes, and how many records, were found."""
         rows = []
         for name, matched in self._hits.items():
-            sets = self.lists[name]
-            parts = list({id(found.given): found for found in reversed(sets)}.values())[::-1]
-            for number, part in enumerate(parts, 1):
+            for number, part in enumerate(self._parts(name), 1):
                 hits = [hits for found, _, hits in matched if found.given is part.given]
                 together = pl.concat(hit.select("code", "row", "records") for hit in hits) if hits else None
                 rows.append(
@@ -87,9 +101,34 @@ class Matcher:
                         "records": 0 if together is None else together.unique("code")["records"].sum(),
                     }
                 )
+        return pl.DataFrame(rows)
+
+    def unmatched(self) -> pl.DataFrame:
+        """Each code or range that matches no record, in the lists that were used. Each such list gets a warning."""
+        tables = [pl.DataFrame(schema=_UNMATCHED)]
+        for name, matched in self._hits.items():
+            parts = self._parts(name)
+            idle = pl.concat(
+                part.items.filter(~pl.col("row").is_in(list(self._rows_found.get(id(part.given), ()))))
+                .select(
+                    code_list=pl.lit(name), part=number, code="written", excluded="excluded", coding=pl.lit(part.coding)
+                )
+                .cast(_UNMATCHED)
+                for number, part in enumerate(parts, 1)
+            ).unique(maintain_order=True)
+            tables.append(idle)
             if not any(hits.height for _, _, hits in matched):
                 self.ledger.warn(f"The code list '{name}' matches no record. Check its coding and its column.")
-        return pl.DataFrame(rows)
+            elif idle.height:
+                self.ledger.warn(_naming_unmatched(name, idle))
+        return pl.concat(tables)
+
+    def _parts(self, name: str) -> list[CodeSet]:
+        """Each part of a list, in the coding in which it was given."""
+        parts: dict[int, CodeSet] = {}
+        for found in self.lists[name]:
+            parts.setdefault(id(found.given), found)
+        return list(parts.values())
 
     def _within(
         self, user: str, names: Sequence[str], sources: Sequence[str]
@@ -118,6 +157,8 @@ class Matcher:
                     if stream.coding == found.coding:
                         vocabulary = self._vocabulary(place)
                         pairs = found.matching(vocabulary["normal"])
+                        rows = found.rows_matching(vocabulary["normal"])
+                        self._rows_found.setdefault(id(found.given), set()).update(rows)
                         self._hits[name].append(
                             (found, stream, vocabulary[pairs["position"]].with_columns(pairs["row"]))
                         )
@@ -160,6 +201,13 @@ class Matcher:
         return self._scans[query]
 
 
+def _naming_unmatched(name: str, idle: pl.DataFrame) -> str:
+    named = [f"{code} (excluded)" if excluded else code for code, excluded in idle.select("code", "excluded").rows()]
+    more = len(named) - _CODES_NAMED
+    rest = f" and {more:,} more, which are in unmatched_codes.csv" if more > 0 else ""
+    return f"In the code list '{name}', no record matches {', '.join(named[:_CODES_NAMED])}{rest}."
+
+
 def _read(user: str, stream: Stream, hits: pl.DataFrame, units: Units, limits: tuple[float, float]) -> pl.DataFrame:
     if stream.value is None and hits.height:
         raise ExtvalError(f"The {user} needs values, but {stream.table.label} has none. Name its 'value' column.")
@@ -178,8 +226,9 @@ def _read(user: str, stream: Stream, hits: pl.DataFrame, units: Units, limits: t
             )
             for side in (0, 1)
         )
+    low, high, nothing = (pl.lit(limit, pl.Float64) for limit in (*limits, None))
     return hits.with_columns(
-        factor=factor, shift=shift, low=pl.lit(limits[0], pl.Float64), high=pl.lit(limits[1], pl.Float64)
+        factor=factor, shift=shift, low=low, high=high, less_than=nothing, more_than=nothing, at_limit=False
     )
 
 
@@ -188,10 +237,14 @@ def _check_one_unit(user: str, hits: list[pl.DataFrame], units: Units) -> None:
         return
     seen = pl.concat(part.unique("code").select("unit", "records") for part in hits).group_by("unit").sum()
     if seen.filter(pl.col("unit") != NO_UNIT).height > 1:
-        commonest = seen.sort("records", "unit", descending=True).head(12).rows()
+        quotable = seen if seen.height <= _FEW_UNITS else seen.filter(pl.col("records") >= _COMMON_UNIT_RECORDS)
+        commonest = quotable.sort("records", "unit", descending=True).head(12).rows()
+        named = [f"{unit} ({count:,})" for unit, count in commonest]
+        if seen.height > len(named):
+            named.append(f"{seen.height - len(named):,} rare ones")
         raise ExtvalError(
             f"The records of the {user} come in several units: "
-            f"{', '.join(f'{unit} ({count:,})' for unit, count in commonest)}. Under 'units', give each unit to use "
+            f"{', '.join(named)}. Under 'units', give each unit to use "
             "with the factor that converts it, or write 'units: any' if all are on one scale."
         )
 

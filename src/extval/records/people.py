@@ -1,13 +1,13 @@
 """One row for each patient, with their practice, death and linked columns, and what makes a row unusable."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import polars as pl
 
 from extval.errors import ExtvalError, suggest
 from extval.records import sql
 from extval.records.attrition import Ledger, Step, first_failed, removals
+from extval.records.beside import Beside
 from extval.records.design.study import Design, Predictor
 from extval.records.engines.base import Engine
 from extval.records.lookups import as_numbers, read_lookup
@@ -36,7 +36,7 @@ class People:
     records: Records
     engine: Engine
     ledger: Ledger
-    folder: Path
+    beside: Beside
     # The predictors that are columns of `people`, under their alias, and whether each is a number.
     is_number: dict[str, bool] = field(default_factory=dict)
     total: int = 0
@@ -144,7 +144,7 @@ class People:
             numeric = predictor.type == "number" or (predictor.type is None and self._holds_numbers(part.table, column))
             part.fields[raw] = part.table.number(column) if numeric else part.table.text(column)
         else:
-            pairs = read_lookup(predictor.lookup, self.folder)
+            pairs = read_lookup(predictor.lookup, self.beside)
             numbers = as_numbers(name, list(pairs.values()), predictor.type)
             numeric = numbers is not None
             frame = pl.DataFrame({"found": list(pairs), "meaning": numbers or list(pairs.values())})
@@ -170,6 +170,8 @@ class People:
             )
         for part in homes.values():
             return part, column
+        for part in open_to.values():
+            part.table.resolve(part.key)
         known = [known for part in open_to.values() for known in part.table.columns]
         raise ExtvalError(
             f"The predictor '{name}' reads column '{column}', which is in no table of patients or practices."
@@ -210,6 +212,8 @@ class People:
             f"have a value of '{name}' that its look-up does not list": f"{alias(self.design, name)}_unknown"
             for name in attributes
         }
+        if "sex" in self.records.patients.fields:
+            gaps["are recorded as neither female nor male"] = "COALESCE(sex, '') NOT IN ('F', 'M')"
         if self.design.entry.after_practice_start:
             gaps["are in a practice with no start date, so no run-in after it applies"] = "practice_start IS NULL"
         if self.records.practices and self.records.practices.fields["last_collection"] != sql.NO_DATE:

@@ -1,11 +1,11 @@
 """Predictors and outcomes as small tables of rules, one row for each code, which the engine joins to the records."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import polars as pl
 
 from extval.errors import ExtvalError
+from extval.records.beside import Beside
 from extval.records.design.study import Design, Predictor
 from extval.records.design.values import NO_TIME, Span
 from extval.records.engines.base import Engine
@@ -22,7 +22,7 @@ class Plan:
 
     design: Design
     matcher: Matcher
-    folder: Path
+    beside: Beside
     flags: list[str] = field(default_factory=list)
     values: list[str] = field(default_factory=list)
     levels: dict[str, list[str]] = field(default_factory=dict)
@@ -67,7 +67,7 @@ class Plan:
         user = f"predictor '{name}'"
         if predictor.measurement:
             found = self.matcher.measure(user, predictor.lists, predictor.sources, predictor.units, predictor.range)
-            found = found.with_columns(choice=pl.lit(None, pl.Float64))
+            found = found.with_columns(choice=pl.lit(None, pl.Float64), at_limit=predictor.censored == "limit")
         else:
             found, self.levels[name] = self._categories(user, predictor)
             numbers = {level: float(number) for number, level in enumerate(self.levels[name])}
@@ -88,7 +88,7 @@ class Plan:
         levels = sorted(set(found["level"]))
         if predictor.lookup is None:
             return found, levels
-        pairs = read_lookup(predictor.lookup, self.folder)
+        pairs = read_lookup(predictor.lookup, self.beside)
         for level in (level for level in levels if folded(level) not in pairs):
             raise ExtvalError(f"The look-up of the {user} lacks the level '{level}'. Add it, or drop it from the list.")
         renamed = pl.col("level").replace({level: pairs[folded(level)] for level in levels})

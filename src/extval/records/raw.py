@@ -1,5 +1,6 @@
 """A table of raw records in an engine, and the SQL that reads its cells strictly."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -13,6 +14,7 @@ _NUMBER = r"^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]{1,2})?$"
 _MARKED = "^[-+]?[0-9][0-9.,]*$"
 _YEAR_FIRST = "^[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}([ T].*)?$"
 _YEAR_LAST = "^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4})([ T].*)?$"
+_SHORT_YEAR_LAST = "^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{2})([ T].*)?$"
 _LARGEST_EXACT = 2**53
 
 
@@ -44,19 +46,27 @@ class RawTable:
     # Columns that were read as dates or numbers before the engine saw them.
     parsed: dict[str, Column] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
+    # Whether the engine may have put U+FFFD for bytes that are not UTF-8.
+    may_be_garbled: bool = False
+    # Until a column is found by its name, the first row may be a patient's, and must not be quoted.
+    _has_header: bool = False
 
     def first_of(self, *names: str) -> str | None:
         """The first of these that is a column, whatever its case."""
         folded = {column.casefold(): column for column in self.columns}
         for name in names:
             if found := name if name in self.columns else folded.get(name.strip().casefold()):
+                self._has_header = True
                 return found
         return None
 
     def resolve(self, name: str) -> str:
         if found := self.first_of(name):
             return found
-        hint = suggest(name, self.columns) or f" Its columns are {', '.join(list(self.columns)[:20])}."
+        if self._has_header or not any(re.search("[0-9]", column) for column in self.columns):
+            hint = suggest(name, self.columns) or f" Its columns are {', '.join(list(self.columns)[:20])}."
+        else:
+            hint = suggest(name, self.columns) or " Check the name, and that the first row names the columns."
         raise ExtvalError(f"{self.label} has no column '{name}'.{hint}")
 
     def column(self, name: str) -> Column:
@@ -65,12 +75,14 @@ class RawTable:
     def native(self, name: str) -> str:
         """The cell as stored if that is text or a whole number, which is the fastest form to group and join."""
         column = self.column(name)
+        self._check_letters(name)
         return column.alias if column.kind in ("text", "integer") else self.code(name)
 
     def text(self, name: str | None) -> str:
         if name is None:
             return sql.NO_TEXT
         column = self.column(name)
+        self._check_letters(name)
         cell = f"TRIM({column.alias})" if column.kind == "text" else f"CAST({column.alias} AS TEXT)"
         if column.kind == "real":
             whole = f"{column.alias} = FLOOR({column.alias}) AND ABS({column.alias}) < {_LARGEST_EXACT}"
@@ -87,7 +99,7 @@ class RawTable:
         alias = self.column(name).alias
         if self.column(name).kind == "real":
             lost = f"ABS({alias}) >= {_LARGEST_EXACT} AND NOT ISNAN({alias})"
-            self._check(name, lost, "is too long for a floating-point column to hold. Export the column as text")
+            self.check(name, lost, "is too long for a floating-point column to hold. Export the column as text")
             return cell
         digits = [(f"REGEXP_MATCHES({alias}, '^[0-9]+$')", alias)] if self._stored(name) else []
         return sql.first_true([*digits, (f"{cell} LIKE '%.0'", f"SUBSTRING({cell}, 1, LENGTH({cell}) - 2)")], cell)
@@ -99,13 +111,18 @@ class RawTable:
         if column.kind == "date":
             return f"CAST({column.alias} AS DATE)"
         cell = self.text(name)
-        parsed = _parsed_date(self._stored(name), cell, self.source.date_order)
+        parsed = _parsed_date(self._stored(name), cell, self.source.date_order, self.source.century_start)
+        if self.source.century_start is None:
+            problem = "has a year of two digits. Give the earliest year that it can mean, as in --century-start 1930"
+            self.check(
+                name, f"CASE WHEN {parsed} IS NULL THEN REGEXP_MATCHES({cell}, '{_SHORT_YEAR_LAST}') END", problem
+            )
         remedy = "Write it as year-month-day" + ("" if self.source.date_order else ", or give the source a date_order")
-        self._check(name, f"CASE WHEN {parsed} IS NULL THEN {cell} IS NOT NULL END", f"is not a date. {remedy}")
+        self.check(name, f"CASE WHEN {parsed} IS NULL THEN {cell} IS NOT NULL END", f"is not a date. {remedy}")
         return parsed
 
-    def number(self, name: str | None, words_allowed: bool = False) -> str:
-        """With `words_allowed`, a result such as 'positive' or '<5' is no number, and no error either."""
+    def number(self, name: str | None, words_allowed: bool = False, after: str | None = None) -> str:
+        """With `words_allowed`, 'positive' is no number and no error. `after` is a pattern that may precede one."""
         if name is None:
             return sql.NO_NUMBER
         column = self.parsed.get(self.resolve(name), self.column(name))
@@ -113,11 +130,11 @@ class RawTable:
             value = f"CAST({column.alias} AS DOUBLE)"
             present = f" AND {self.text(name)} IS NOT NULL" if self.source.missing_codes else ""
             return f"CASE WHEN ABS({value}) < 1e300{present} THEN {value} END"
-        written = self.text(name)
+        written = f"REGEXP_REPLACE({self.text(name)}, {sql.text(after)}, '')" if after else self.text(name)
         mark, other = (",", ".") if self.source.decimal == "comma" else (".", ",")
         cell = f"TRANSLATE({written}, ',.', '.,')" if mark == "," else written
         readable = f"REGEXP_MATCHES({cell}, '{_NUMBER}')"
-        self._check(
+        self.check(
             name,
             f"CASE WHEN CAST({column.alias} AS TEXT) LIKE '%{other}%' THEN REGEXP_MATCHES({written}, '{_MARKED}') END",
             f"has a '{other}' in it, and the decimal mark is '{mark}'. Give the source its 'decimal' mark, "
@@ -125,7 +142,7 @@ class RawTable:
         )
         if not words_allowed:
             remedy = "Mend it, list it in the source's missing_codes, or give a predictor of labels 'type: label'"
-            self._check(name, f"NOT {readable}", f"is not a number. {remedy}")
+            self.check(name, f"NOT {readable}", f"is not a number. {remedy}")
         stored = self._stored(name) if mark == "." else None
         usual = [(f"REGEXP_MATCHES({stored}, '{_NUMBER}')", f"CAST({stored} AS DOUBLE)")] if stored else []
         return sql.first_true([*usual, (readable, f"CAST({cell} AS DOUBLE)")])
@@ -133,11 +150,14 @@ class RawTable:
     def integer(self, name: str | None) -> str:
         value = self.number(name)
         if name is not None:
-            self._check(name, f"{value} <> FLOOR({value}) OR ABS({value}) > 1e9", "is not a whole number. Mend it")
+            self.check(name, f"{value} <> FLOOR({value}) OR ABS({value}) > 1e9", "is not a whole number. Mend it")
         return f"CAST(CASE WHEN ABS({value}) <= 1e9 THEN {value} END AS INT)"
 
     def holds(self, name: str, values: Iterable[str]) -> str:
         return f"COALESCE(LOWER({self.code(name)}) IN {sql.among(value.lower() for value in values)}, FALSE)"
+
+    def check(self, name: str, failing: str, problem: str) -> None:
+        self.checks.append(Check(self.resolve(name), failing, problem))
 
     def take_checks(self) -> list[Check]:
         """The checks noted since the last call."""
@@ -154,16 +174,18 @@ class RawTable:
                 place = self.find(check.column, value) or self.label
                 raise ExtvalError(f"{place}, column '{check.column}': '{value[:60]}' {check.problem}.")
 
+    def _check_letters(self, name: str) -> None:
+        if self.may_be_garbled:
+            problem = "has letters that are not UTF-8. Save the file as UTF-8, or give its --encoding"
+            self.check(name, f"{self.column(name).alias} LIKE '%\ufffd%'", problem)
+
     def _stored(self, name: str) -> str | None:
         """The column itself, if text in it that looks like a value is sure to be one."""
         column = self.column(name)
         return column.alias if column.kind == "text" and not self.source.missing_codes else None
 
-    def _check(self, name: str, failing: str, problem: str) -> None:
-        self.checks.append(Check(self.resolve(name), failing, problem))
 
-
-def _parsed_date(stored: str | None, cell: str, order: str | None) -> str:
+def _parsed_date(stored: str | None, cell: str, order: str | None, century_start: int | None) -> str:
     """Shapes are matched first, because each engine casts other text to dates in its own lenient way.
 
     The usual shapes are tried on the text as it is `stored`, which costs a fraction of cleaning it.
@@ -178,8 +200,11 @@ def _parsed_date(stored: str | None, cell: str, order: str | None) -> str:
         shapes.append((f"{stored} LIKE '__/__/____'", joined(stored, (7, 4), *[(1, 2), (4, 2)][::step])))
     shapes.append((f"REGEXP_MATCHES({cell}, '{_YEAR_FIRST}')", joined(cell, (1, 4), (6, 2), (9, 2))))
     shapes.append((f"REGEXP_MATCHES({cell}, '^[12][0-9]{{7}}$')", joined(cell, (1, 4), (5, 2), (7, 2))))
-    if order:
-        first, second, year = (f"REGEXP_EXTRACT({cell}, '{_YEAR_LAST}', {group})" for group in (1, 2, 3))
+    for shape in (_YEAR_LAST, _SHORT_YEAR_LAST) if century_start else (_YEAR_LAST,):
+        first, second, year = (f"REGEXP_EXTRACT({cell}, '{shape}', {group})" for group in (1, 2, 3))
+        if century_start and shape == _SHORT_YEAR_LAST:
+            year = f"CAST({century_start} + (TRY_CAST({year} AS INT) + {-century_start % 100}) % 100 AS TEXT)"
         month, day = [first, second][::step]
-        shapes.append((f"REGEXP_MATCHES({cell}, '{_YEAR_LAST}')", f"CONCAT({year}, '-', {month}, '-', {day})"))
+        if order:
+            shapes.append((f"REGEXP_MATCHES({cell}, '{shape}')", f"CONCAT({year}, '-', {month}, '-', {day})"))
     return f"TRY_CAST({sql.first_true(shapes)} AS DATE)"

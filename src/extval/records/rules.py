@@ -11,17 +11,27 @@ from extval.records import sql
 from extval.records.attrition import Step, first_failed
 from extval.records.design.study import SOURCE_DATE_PREFIX, Design, Outcome, Test, Timeline
 from extval.records.design.values import Span
+from extval.records.operators import Side
 from extval.records.people import People, alias
 from extval.records.plan import BITS, Plan
 
 _CONVERTED = "(m.reading * r.factor + r.shift)"
-_IN_RANGE = f"(r.low IS NULL OR {_CONVERTED} BETWEEN r.low AND r.high)"
+_EXACT = f"(m.side = {Side.EQUAL} OR r.at_limit)"
+_SIDE = "CASE WHEN r.factor < 0 THEN -m.side ELSE m.side END"
+_IN_RANGE = f"""(r.low IS NULL OR CASE
+    WHEN {_EXACT} THEN {_CONVERTED} BETWEEN r.low AND r.high
+    WHEN {_SIDE} = {Side.BELOW} THEN {_CONVERTED} <= r.less_than
+    WHEN {_SIDE} = {Side.AT_MOST} THEN {_CONVERTED} < r.less_than
+    WHEN {_SIDE} = {Side.AT_LEAST} THEN {_CONVERTED} > r.more_than
+    ELSE {_CONVERTED} >= r.more_than END)"""
 # Databases write 9999-12-31 and the like for 'not yet'.
 _NEVER = "CAST('2900-01-01' AS DATE)"
 
+ONLY_A_LIMIT = Step("Given only as above or below a limit", f"NOT {_EXACT}")
 MEASUREMENT_STEPS = (
     Step("No numeric value", "m.reading IS NULL"),
     Step("Unit not listed", "r.factor IS NULL"),
+    ONLY_A_LIMIT,
     Step("Outside the plausible range", f"NOT {_IN_RANGE}"),
 )
 MEASUREMENT_FAULTS = f"""
@@ -65,8 +75,11 @@ def entries(people: People, plan: Plan, timeline: Timeline) -> str:
                  SELECT *, GREATEST({", ".join(starts)}) AS entry,
                         LEAST({", ".join(ends)}, {sql.day(timeline.end)}) AS finish FROM ({rows}) t) t"""
     if people.records.periods:
+        columns += ", periods_held, periods_at_risk"
         order = "CASE WHEN lapse IS NULL THEN 0 ELSE 1 END, registered, left_on DESC NULLS FIRST"
-        rows = f"""SELECT * FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY person ORDER BY {order}) AS turn
+        rows = f"""SELECT * FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY person ORDER BY {order}) AS turn,
+                          COUNT(registered) OVER (PARTITION BY person) AS periods_held,
+                          {sql.count_of("lapse IS NULL")} OVER (PARTITION BY person) AS periods_at_risk
                    FROM ({rows}) t) t WHERE turn = 1"""
     edges = ", ".join(f"{sql.shifted('entry', *edge)} AS edge_{number}" for number, edge in enumerate(plan.edges))
     return f"SELECT {columns}, entry, finish, lapse, {sql.age('birth', 'entry')} AS age, {edges} FROM ({rows}) t"

@@ -57,4 +57,6 @@ def _predictor(predictor: Predictor) -> str:
         latest = "" if recent == predictor.within else f", the last within {recent} of entry"
         return f"{'A record' if days == 1 else f'Records on at least {days} days'} of {codes} {window}{latest}"
     limits = f", from {predictor.range[0]:g} to {predictor.range[1]:g}" if predictor.range else ""
+    if predictor.censored == "limit":
+        limits += ", with a result such as '> 60' taken as its limit"
     return f"The closest record of {codes} {window}{limits}{default}"

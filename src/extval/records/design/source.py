@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from extval.records.design.values import Coding, Name, Part, Texts
+from extval.records.design.values import Coding, Name, Part, Saved, Texts
 
 
 class Marker(Part):
@@ -21,9 +21,15 @@ class Marker(Part):
         return self
 
 
-class Stored(Part):
+class Stored(Saved):
     files: Annotated[Texts, Field(min_length=1)]
-    sheet: str | None = None
+
+    @property
+    def columns(self) -> set[str]:
+        """Those that the table's keys name."""
+        keys = type(self).model_fields.keys() - {*Stored.model_fields, "female", "male", "coding", "source"}
+        named = (getattr(self, key) or () for key in keys)
+        return {name for names in named for name in ([names] if isinstance(names, str) else names)}
 
 
 class PatientTable(Stored):
@@ -42,6 +48,8 @@ class PatientTable(Stored):
     @model_validator(mode="after")
     def _check(self) -> Self:
         self._one_of("birth", "birth_year")
+        for code in {code.lower() for code in self.female} & {code.lower() for code in self.male}:
+            raise ValueError(f"'{code}' would mean both sexes; give 'female' and 'male' each its own codes")
         return self
 
 
@@ -81,13 +89,21 @@ class EventTable(Stored):
     code: Annotated[Texts, Field(min_length=1)] = ("code",)
     value: str | None = None
     unit: str | None = None
+    operator: str | None = None
     keep: dict[str, Texts] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.operator and not self.value:
+            raise ValueError("'operator' needs 'value'")
+        return self
 
 
 class Source(Part):
     kind: Literal["omop", "gold", "aurum", "plain"]
     folder: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
+    century_start: Annotated[int, Field(ge=1000, le=9000)] | None = None
     decimal: Literal["point", "comma"] | None = None
     encoding: str | None = None
     missing_codes: Texts = ()

@@ -20,6 +20,7 @@ from extval.records.design.values import (
     Name,
     Part,
     Range,
+    Saved,
     Span,
     Texts,
     Units,
@@ -33,47 +34,53 @@ RESERVED = ("person_id", "cluster", "entry", "exit", "time", "event", "age", "se
 SOURCE_DATE_PREFIX = "first_in_"
 
 
-class Codes(Part):
+class Codes(Saved):
     """Codes in one coding, from a file or written out."""
 
     coding: Coding
     file: str | None = None
     codes: Texts = ()
-    sheet: str | None = None
     column: str | None = None
     keep: dict[str, Texts] = Field(default_factory=dict)
     drop: dict[str, Texts] = Field(default_factory=dict)
     without: Texts = ()
     prefix: bool | None = None
-    descendants: bool = False
+    # None leaves these to the file, if it is a concept set.
+    descendants: bool | None = None
+    mapped: bool | None = None
     below: float | None = None
     above: float | None = None
     units: Units = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _concepts_in_json(cls, value: Any) -> Any:
+        is_json = isinstance(value, dict) and str(value.get("file")).lower().endswith(".json")
+        return {"coding": "concept", **value} if is_json else value
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self._one_of("file", "codes") == "codes" and (self.column or self.keep or self.drop or self.sheet):
-            raise ValueError("'column', 'keep', 'drop' and 'sheet' need 'file'")
+        if self._one_of("file", "codes") == "codes":
+            for key in (key for key in ("column", "keep", "drop", *Saved.model_fields) if getattr(self, key)):
+                raise ValueError(f"'{key}' needs 'file'")
         if self.units and self.below is None and self.above is None:
             raise ValueError("'units' here converts values for 'below' or 'above'; a measurement takes its own")
         return self
 
 
-class ListFile(Part):
+class ListFile(Saved):
     """A file of many lists, with a column that names the list of each code."""
 
     file: str
     coding: Coding
     by: str
     column: str | None = None
-    sheet: str | None = None
 
 
-class MappingTable(Part):
+class MappingTable(Saved):
     """Carries lists from one coding to another. Each side is {coding: column}."""
 
     file: str
-    sheet: str | None = None
     origin: Annotated[dict[Coding, str], Field(alias="from", min_length=1, max_length=1)]
     target: Annotated[dict[Coding, str], Field(alias="to", min_length=1, max_length=1)]
 
@@ -122,7 +129,7 @@ _WINDOWED = ("sources", "within", "gap", "after")
 _SETTINGS = {
     "history": (*_WINDOWED, "at_least", "latest_within"),
     "drug": (*_WINDOWED, "at_least", "latest_within"),
-    "measurement": (*_WINDOWED, "range", "units"),
+    "measurement": (*_WINDOWED, "range", "units", "censored"),
     "category": (*_WINDOWED, "by", "lookup", "default"),
     "column": ("table", "type", "lookup", "default"),
     "all": (),
@@ -147,6 +154,7 @@ class Predictor(Part):
     latest_within: Window | None = None
     range: Range | None = None
     units: Units = None
+    censored: Literal["skip", "limit"] = "skip"
     by: str | None = None
     table: str | None = None
     type: Literal["label", "number"] | None = None
@@ -240,6 +248,16 @@ class Design(Part):
     mappings: Annotated[tuple[MappingTable, ...], Repeated] = ()
     predictors: dict[Name, Predictor] = Field(default_factory=dict)
     outcomes: Annotated[dict[Name, Outcome], Field(min_length=1)]
+
+    @property
+    def reads_values(self) -> bool:
+        limits = (limit for parts in self.code_lists.values() for part in parts for limit in (part.below, part.above))
+        return any(limit is not None for limit in limits) or any(each.measurement for each in self.predictors.values())
+
+    def with_century_start(self, year: int | None) -> Self:
+        """The same design, with this year in place of the source's if one is given."""
+        source = self.source.model_copy(update={"century_start": year or self.source.century_start})
+        return self.model_copy(update={"source": source})
 
     def timeline(self, outcome: Outcome) -> Timeline:
         age = self.entry.age if outcome.entry_age is None else outcome.entry_age

@@ -99,3 +99,16 @@ class Part(BaseModel):
         if len(given) != 1:
             raise ValueError(f"give exactly one of: {', '.join(keys)}")
         return given[0]
+
+
+class Saved(Part):
+    """How a file was saved, where the reader cannot tell."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header_row: Annotated[int, Field(ge=1)] | None = None
+
+    @property
+    def read_options(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Saved.model_fields), exclude_none=True)

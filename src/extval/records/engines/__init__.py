@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from extval.records.engines.base import Engine
+from extval.records.remedies import remedies_as_keys
 
 
 @contextmanager
@@ -16,5 +17,5 @@ def open_engine(name: str, beside: Path, memory: str) -> Iterator[Engine]:
             from extval.records.engines.spark import running
         else:
             from extval.records.engines.duck import running
-        with running(Path(spill).resolve(), memory) as engine:
+        with remedies_as_keys(), running(Path(spill).resolve(), memory) as engine:
             yield engine

@@ -19,14 +19,21 @@ class Layout:
 
     delimiter: str
     columns: tuple[str, ...]
-    encoding: str
     quoted: bool = True
+    # Only a file at a URL, which cannot be decoded beforehand, has another.
+    encoding: str = "utf-8"
 
 
 class Engine(ABC):
     """Takes SQL in DuckDB's dialect. Files appear with columns c0, c1..., so that no name from a file enters SQL."""
 
     name: str
+    # Whether bytes that are not text become U+FFFD, and not an error.
+    replaces_bad_bytes = False
+
+    def __init__(self, scratch: Path) -> None:
+        self.scratch = scratch  # a folder that goes when the engine stops
+        self.files: dict[str, Layout | None] = {}  # all that were opened, with the layout of those that are text
 
     @abstractmethod
     def open_text(self, view: str, files: Sequence[str], layout: Layout) -> None:
@@ -58,20 +65,9 @@ class Engine(ABC):
     def list_url(self, url: str) -> list[str]:
         """Every file below a URL."""
         raise ExtvalError(
-            f"The source '{url}' is a URL, and the embedded engine opens no network connection. "
+            "The source is a URL, and the embedded engine opens no network connection. "
             "Mount or copy the records to a folder, or add --engine spark to read them where your Spark can."
         )
 
     def first_lines(self, url: str, count: int) -> list[str]:
         raise NotImplementedError
-
-
-def unreadable(error: Exception) -> ExtvalError:
-    """An engine's complaint about a file or a resource, without its advice on settings that users cannot reach."""
-    said = str(error).partition("Possible ")[0].partition("\n\n")[0].partition("\n\tat ")[0]
-    where = next((line.strip() for line in str(error).splitlines() if line.strip().startswith("file = ")), "")
-    lines = [line.strip().rstrip(".") for line in said.splitlines() if line.strip() and "Original Line" not in line]
-    return ExtvalError(
-        f"The records could not be read{where and ' from ' + where.removeprefix('file = ')}: {'. '.join(lines)[:600]}. "
-        "Mend that file, or give the source its 'encoding'. If memory or disk ran out, raise --memory or free space."
-    )

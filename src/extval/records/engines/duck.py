@@ -11,10 +11,10 @@ import polars as pl
 
 from extval.errors import ExtvalError
 from extval.parallel import thread_count
-from extval.records.engines.base import Engine, Kind, Layout, unreadable
+from extval.records.engines.base import Engine, Kind, Layout
+from extval.records.engines.faults import unreadable
 from extval.records.sql import text
 
-_ENCODINGS = {"utf-8": "utf-8", "ascii": "utf-8", "utf-16": "utf-16", "iso8859-1": "latin-1", "cp1252": "latin-1"}
 _USER_FAULTS = (duckdb.InvalidInputException, duckdb.IOException, duckdb.ConversionException)
 
 
@@ -32,15 +32,16 @@ def running(spill: Path, memory: str) -> Iterator[Engine]:
         connection.execute("SET enable_progress_bar = false; SET python_enable_replacements = false")
         # The day of a timestamp must not depend on where the computer stands.
         connection.execute("SET TimeZone = 'UTC'")
+        engine = Duck(connection, spill)
         try:
-            yield Duck(connection, spill)
+            yield engine
         except duckdb.OutOfMemoryException as error:
             raise ExtvalError(
                 f"The engine ran out of memory or disk, with --memory {memory}. "
                 "Raise --memory, lower EXTVAL_THREADS, or free space beside the output."
             ) from error
         except _USER_FAULTS as error:
-            raise unreadable(error) from error
+            raise unreadable(error, engine.files) from None
         except RuntimeError as error:
             if str(error) != "Query interrupted":
                 raise
@@ -52,19 +53,16 @@ class Duck(Engine):
     name = "DuckDB"
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, spill: Path) -> None:
+        super().__init__(spill)
         self._connection = connection
-        self._spill = spill
 
     def open_text(self, view: str, files: Sequence[str], layout: Layout) -> None:
-        if layout.encoding not in _ENCODINGS:
-            raise ExtvalError(f"'{files[0]}' cannot be read as {layout.encoding}. Save it as UTF-8.")
         columns = ", ".join(f"'c{place}': 'VARCHAR'" for place in range(len(layout.columns)))
         quote = text('"' if layout.quoted else "")
         self.define(
             view,
             f"""SELECT * FROM read_csv({_paths(files)}, auto_detect = false, header = true, columns = {{{columns}}},
-                delim = {text(layout.delimiter)}, quote = {quote}, escape = {quote}, hive_partitioning = false,
-                encoding = '{_ENCODINGS[layout.encoding]}')""",
+                delim = {text(layout.delimiter)}, quote = {quote}, escape = {quote}, hive_partitioning = false)""",
         )
 
     def open_parquet(self, view: str, files: Sequence[str]) -> dict[str, Kind]:
@@ -75,7 +73,7 @@ class Duck(Engine):
         return columns
 
     def put(self, view: str, frame: pl.DataFrame) -> None:
-        path = self._spill / f"{view}.parquet"
+        path = self.scratch / f"{view}.parquet"
         frame.write_parquet(path)
         self.store(view, f"SELECT * FROM read_parquet({_paths([str(path)])}, hive_partitioning = false)")
 
@@ -90,7 +88,12 @@ class Duck(Engine):
         return self._connection.execute(sql).fetchall()
 
     def export(self, sql: str, path: Path) -> None:
-        self._connection.execute(f"COPY ({sql}) TO {text(str(path))} (FORMAT parquet)")
+        try:
+            self._connection.execute(f"COPY ({sql}) TO {text(str(path))} (FORMAT parquet)")
+        except duckdb.IOException:
+            raise ExtvalError(
+                f"Could not write {path.name}. Check the free space, and any limit on a file's size."
+            ) from None
 
 
 def _paths(files: Sequence[str]) -> str:

@@ -14,7 +14,8 @@ import sqlglot
 
 from extval.errors import ExtvalError
 from extval.parallel import thread_count
-from extval.records.engines.base import Engine, Kind, Layout, unreadable
+from extval.records.engines.base import Engine, Kind, Layout
+from extval.records.engines.faults import unreadable
 
 _SESSION_SETTINGS = {
     # Otherwise ${name} in a quoted value is replaced, by an environment variable for example.
@@ -24,8 +25,9 @@ _SESSION_SETTINGS = {
     "spark.sql.parser.escapedStringLiterals": "false",
     # With pruning, a row with too many or too few cells passes unseen.
     "spark.sql.csv.parser.columnPruning.enabled": "false",
+    # Otherwise Spark knows no Windows code page.
+    "spark.sql.legacy.javaCharsets": "true",
 }
-_ENCODINGS = {"cp1252": "iso-8859-1", "iso8859-1": "iso-8859-1", "ascii": "utf-8"}
 
 
 def local_session(spill: Path, memory: str, tuning: Mapping[str, str] | None = None) -> Any:
@@ -63,11 +65,11 @@ def running(spill: Path, memory: str) -> Iterator[Engine]:
 
     theirs = SparkSession.getActiveSession()
     session = theirs or local_session(spill, memory)
-    engine = Spark(session.newSession())
+    engine = Spark(session.newSession(), spill)
     try:
         yield engine
     except (PySparkException, Py4JJavaError) as error:
-        raise unreadable(error) from error
+        raise unreadable(error, engine.files) from None
     finally:
         engine.release()
         if theirs is None:
@@ -79,8 +81,10 @@ def running(spill: Path, memory: str) -> Iterator[Engine]:
 
 class Spark(Engine):
     name = "Spark"
+    replaces_bad_bytes = True
 
-    def __init__(self, session: Any) -> None:
+    def __init__(self, session: Any, spill: Path) -> None:
+        super().__init__(spill)
         self._session = session
         self._stored: list[Any] = []
         for key, value in _SESSION_SETTINGS.items():
@@ -91,7 +95,7 @@ class Spark(Engine):
             _paths(files),
             schema=", ".join(f"c{place} STRING" for place in range(len(layout.columns))),
             sep=layout.delimiter,
-            encoding=_ENCODINGS.get(layout.encoding, layout.encoding),
+            encoding=layout.encoding.removesuffix("-sig"),
             header=True,
             quote='"' if layout.quoted else "",
             escape='"',

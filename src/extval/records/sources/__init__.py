@@ -18,8 +18,10 @@ def open_records(store: Store, design: Design) -> Records:
     deaths = source.deaths and plain.deaths(store, source.deaths)
     if source.patients:
         records = Records(plain.patients(store, source.patients, numbers))
+    elif source.kind == "gold":
+        records = cprd.gold(store, design.reads_values)
     else:
-        records = {"omop": omop.records, "gold": cprd.gold, "aurum": cprd.aurum}[source.kind](store)
+        records = {"omop": omop.records, "aurum": cprd.aurum}[source.kind](store)
     records.streams += streams
     records.linked = linked
     records.by_cluster = {name for name, table in source.linked.items() if table.cluster}

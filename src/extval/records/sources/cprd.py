@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from extval.errors import ExtvalError
 from extval.records.files import Store, stem
 from extval.records.raw import Column, RawTable
+from extval.records.sources.gold_tests import with_values
 from extval.records.sources.schema import Keyed, Records, Stream, birth_from_parts, sex_of
 
 SOURCE = "practice"
@@ -15,7 +16,8 @@ _LINKED = ("hes", "hesae", "hesop", "death", "ons", "linkage")
 _TEMPORARY_STATUS = "99"
 
 
-def gold(store: Store) -> Records:
+def gold(store: Store, reads_values: bool) -> Records:
+    """Telling which tests have values costs a pass over them, so it is done only if some rule `reads_values`."""
     patient, practices = _patient_table(store), _practices(store)
     year = patient.integer("yob")
     fields = {
@@ -34,12 +36,13 @@ def gold(store: Store) -> Records:
         for name, table in tables.items()
         if table and (coding := "prodcode" if name == "therapy" else "medcode")
     ]
-    for stream in streams:
-        if stream.name == "test":
-            stream.value, stream.unit = stream.table.first_of("data2"), stream.table.first_of("data3")
+    warnings: list[str] = []
+    for place, stream in enumerate(streams):
+        if stream.name == "test" and reads_values:
+            streams[place] = with_values(store, stream, _table(store, "entity"), warnings)
     if (clinical := tables["clinical"]) and (additional := _table(store, "additional")):
         streams += _additional_streams(store, clinical, additional)
-    return Records(Keyed(patient, "patid", fields), practices=practices, streams=streams)
+    return Records(Keyed(patient, "patid", fields), practices=practices, streams=streams, warnings=warnings)
 
 
 def aurum(store: Store) -> Records:
@@ -65,7 +68,7 @@ def _shared_fields(patient: RawTable, year: str, acceptable: str) -> dict[str, s
     fields = birth_from_parts(year, patient.integer(patient.first_of("mob")), patient.integer(None))
     fields["sex"] = sex_of(patient, "gender", ("2", "f", "female"), ("1", "m", "male"))
     if patient.first_of(acceptable):
-        fields["unacceptable"] = patient.holds(acceptable, ("0", "false"))
+        fields["unacceptable"] = f"NOT {patient.holds(acceptable, ('1', 'true'))}"
     return fields
 
 
@@ -125,7 +128,7 @@ def _table(store: Store, name: str) -> RawTable | None:
                 return True
         return False
 
-    table = store.discover(name, belongs)
+    table = store.discover(name, belongs, plain_quotes=True)
     if table:
         table.source = table.source.model_copy(update={"date_order": table.source.date_order or "dmy"})
     return table

@@ -1,9 +1,11 @@
 """The OMOP common data model, 5.3 and 5.4."""
 
 import re
+from functools import cache, partial
 
 from extval.errors import ExtvalError
 from extval.records.files import Store, stem
+from extval.records.operators import OMOP_OPERATORS
 from extval.records.raw import RawTable
 from extval.records.sources.schema import Keyed, Records, Stream, birth_from_parts, sex_of
 
@@ -45,6 +47,7 @@ def records(store: Store) -> Records:
         streams=[stream for source in _EVENTS for stream in _streams(store, source)],
         concepts=_table(store, "concept"),
         ancestors=_table(store, "concept_ancestor"),
+        relationships=cache(partial(_table, store, "concept_relationship")),
     )
 
 
@@ -65,11 +68,24 @@ def _streams(store: Store, source: str) -> list[Stream]:
     if table is None:
         return []
     value, unit = table.first_of("value_as_number"), table.first_of("unit_concept_id")
+    operator = table.first_of("operator_concept_id")
     columns = {"concept": f"{prefix}_concept_id", "sourceconcept": f"{prefix}_source_concept_id"}
     if source != "death":
         table.resolve(columns["concept"])
     return [
-        Stream(name, table, source, coding, code, "person_id", date, value=value, unit=unit)
+        Stream(
+            name,
+            table,
+            source,
+            coding,
+            code,
+            "person_id",
+            date,
+            value=value,
+            unit=unit,
+            operator=operator,
+            operators=OMOP_OPERATORS,
+        )
         for coding, code in columns.items()
         if table.first_of(code)
     ]
@@ -78,7 +94,9 @@ def _streams(store: Store, source: str) -> list[Stream]:
 def _table(store: Store, name: str) -> RawTable | None:
     """A file or folder with the table's name, perhaps after a schema's and before a part's number."""
     pattern = re.compile(rf"(\w+\.)?{name}([-_. ]*(part)?[-_]*\d[\w.-]*)?", re.IGNORECASE)
-    return store.discover(name, lambda path: pattern.fullmatch(stem(path.parts[0])) is not None)
+    return store.discover(
+        name, lambda path: pattern.fullmatch(stem(path.parts[0])) is not None, name.startswith("concept")
+    )
 
 
 def _needed(store: Store, name: str) -> RawTable:

@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 
+from extval.errors import ExtvalError
+from extval.records import sql
 from extval.records.design.source import DeathTable, EventTable, LinkedTable, PatientTable, PeriodTable, PracticeTable
 from extval.records.files import Store
+from extval.records.operators import OMOP_OPERATORS, SYMBOLS
 from extval.records.raw import RawTable
 from extval.records.sources.schema import Keyed, Stream, birth_from_parts, sex_of
 
 Names = Sequence[str | None]
+_NEITHER_SEX = ("u", "unknown", "not known", "not specified", "i", "indeterminate", "o", "other", "x", "9")
+# Beyond this share of the patients, other codes are more likely another way to write the sexes.
+_MOST_OTHER_SEX = 0.05
 
 
 def patients(store: Store, given: PatientTable, numbers: Names) -> Keyed:
@@ -22,9 +28,27 @@ def patients(store: Store, given: PatientTable, numbers: Names) -> Keyed:
         )
     if given.sex:
         fields["sex"] = sex_of(table, given.sex, given.female, given.male, otherwise=table.code(given.sex))
+        _check_sex_codes(store, table, given, fields["sex"])
     if given.cluster:
         fields["cluster"] = table.code(given.cluster)
     return Keyed(table, given.person_id, fields)
+
+
+def _check_sex_codes(store: Store, table: RawTable, given: PatientTable, sex: str) -> None:
+    """1 is male in some databases and female in others, and M is 'mujer' beside H, so no code is guessed."""
+    other = f"sex NOT IN ('F', 'M') AND LOWER(sex) NOT IN {sql.among(_NEITHER_SEX)}"
+    counts = ", ".join(map(sql.count_of, ("sex = 'F'", "sex = 'M'", other)))
+    query = f"SELECT {counts}, MIN(CASE WHEN {other} THEN sex END) FROM (SELECT {sex} AS sex FROM {table.view}) t"
+    women, men, others, example = store.engine.rows(query)[0]
+    if {"female", "male"} <= given.model_fields_set:
+        is_clear = women or men
+    else:
+        is_clear = women and men and others <= _MOST_OTHER_SEX * (women + men + others)
+    if others and not is_clear:
+        raise ExtvalError(
+            f"{table.label}, column '{given.sex}', has codes such as '{example[:60]}', which could mean either sex "
+            f"(rows like it: {others:,}). Say which is which under 'patients', as in 'female: 2, male: 1'."
+        )
 
 
 def periods(store: Store, given: PeriodTable) -> Keyed:
@@ -50,11 +74,25 @@ def linked(store: Store, name: str, given: LinkedTable, numbers: Names) -> Keyed
 
 def streams(store: Store, name: str, given: EventTable) -> list[Stream]:
     table = store.named(name, given, [given.date, given.entered], [given.value])
-    for column in filter(None, (given.person_id, given.date, given.entered, given.value, given.unit, *given.code)):
+    for column in filter(
+        None, (given.person_id, given.date, given.entered, given.value, given.unit, given.operator, *given.code)
+    ):
         table.resolve(column)
     keep = " AND ".join(table.holds(column, values) for column, values in given.keep.items()) or "TRUE"
     shared = (given.person_id, given.date, given.entered, given.value, given.unit, keep)
-    return [Stream(name, table, given.source or name, given.coding, code, *shared) for code in given.code]
+    return [
+        Stream(
+            name,
+            table,
+            given.source or name,
+            given.coding,
+            code,
+            *shared,
+            operator=given.operator,
+            operators=SYMBOLS | OMOP_OPERATORS,
+        )
+        for code in given.code
+    ]
 
 
 def _dates(table: RawTable, columns: dict[str, str | None]) -> dict[str, str]:

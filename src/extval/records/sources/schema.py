@@ -1,9 +1,11 @@
 """The one small schema onto which every source is a view."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from extval.records import sql
 from extval.records.design.source import Marker
+from extval.records.operators import Side
 from extval.records.raw import RawTable
 
 
@@ -33,6 +35,8 @@ class Stream:
     keep: str = "TRUE"
     # Follows each code, where the code alone does not say which column holds the value.
     suffix: str = ""
+    operator: str | None = None
+    operators: Mapping[str, Side] = field(default_factory=dict)  # what the codes in that column mean
 
 
 @dataclass
@@ -48,6 +52,8 @@ class Records:
     # OMOP's vocabulary.
     concepts: RawTable | None = None
     ancestors: RawTable | None = None
+    relationships: Callable[[], RawTable | None] = lambda: None  # large and seldom needed, so opened on demand
+    warnings: list[str] = field(default_factory=list)
 
 
 def birth_from_parts(year: str, month: str, day: str) -> dict[str, str]:
