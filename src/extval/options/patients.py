@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from extval.options.base import Flag, Listed, Options, Repeated, Text
+from extval.options.censoring import CensoringOptions
 from extval.options.common import VerdictOptions
 from extval.options.prediction import PredictionOptions
 from extval.options.reading import ReadOptions
@@ -92,7 +93,7 @@ class DesignOptions(Options):
     ] = None
 
 
-class PatientOptions(OutcomeOptions, ClusterOptions, VerdictOptions, DesignOptions, ReadOptions):
+class PatientOptions(OutcomeOptions, ClusterOptions, VerdictOptions, DesignOptions, CensoringOptions, ReadOptions):
     """What every analysis of patient rows takes."""
 
     @model_validator(mode="after")
@@ -101,6 +102,8 @@ class PatientOptions(OutcomeOptions, ClusterOptions, VerdictOptions, DesignOptio
             raise ValueError("--prevalence and --weights both say how patients were sampled. Give one of them.")
         if self.prevalence and self.time:
             raise ValueError("--prevalence is for a binary outcome. With follow-up, give --weights.")
+        if self.censoring == "adjusted" and not self.time:
+            raise ValueError("--censoring adjusted needs --time, the follow-up time.")
         if self.prediction_time and not self.time:
             raise ValueError("--prediction-time needs --time, the follow-up time.")
         return self
