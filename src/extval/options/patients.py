@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from extval.options.base import Flag, Listed, Options, Repeated, Text
+from extval.options.base import Flag, Listed, ModelTraits, Options, Repeated, Text, Unused
 from extval.options.censoring import CensoringOptions
 from extval.options.common import VerdictOptions
 from extval.options.prediction import PredictionOptions
@@ -118,6 +118,20 @@ class PatientOptions(OutcomeOptions, ClusterOptions, VerdictOptions, DesignOptio
         """A case-control sample does not, unless it can be weighted back to its population."""
         return not self.case_control or bool(self.weights or self.prevalence)
 
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if self.cluster is None:
+            yield "pooling", "there is nothing to pool. Give --cluster, or leave it out."
+        if self.time is None and not self.horizon:
+            yield "time_unit", "it is the unit of --time and --horizon. Give those, or leave it out."
+
 
 class ModelStudyOptions(PatientOptions, PredictionOptions):
     """What every analysis of existing models in patient rows takes."""
+
+    def unused_by(self, models: ModelTraits) -> Unused:
+        yield from super().unused_by(models)
+        if not models.allows_for_death:
+            yield "deaths_censored", "no model here allows for competing death. Leave it out."
+        if self.time is None or self.competing:
+            yield "deaths_censored", "it is for follow-up with no --competing event. Leave it out."

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from extval.options.base import Flag, Listed, Options, Pairs, Repeated, Text, split_list
+from extval.options.base import Flag, Listed, ModelTraits, Options, Pairs, Repeated, Text, Unused, split_list
 
 
 def _recodings(value: Any) -> Any:
@@ -78,6 +78,9 @@ class PredictionOptions(MappingOptions):
     model: Annotated[
         tuple[Any, ...], Repeated, Flag("A model file, or an id from 'extval models'.", "FILE_OR_ID", path=True)
     ] = ()
-    name: Annotated[
-        tuple[str, ...], Repeated, Flag("Names for the risks, predictions, scores and models, in that order.", "NAME")
-    ] = ()
+    name: Annotated[tuple[str, ...], Repeated, Flag("A name for the model typed just before it.", "NAME")] = ()
+
+    def unused_by(self, models: ModelTraits) -> Unused:
+        yield from super().unused_by(models)
+        if not models.has_estimator:
+            yield "features", "it is for a fitted Python model. For a model's inputs give --map, or leave it out."

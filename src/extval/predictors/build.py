@@ -16,6 +16,7 @@ from extval.predictors.loading import load_model
 from extval.predictors.matching import Matching
 from extval.predictors.model import Model
 from extval.predictors.setting import Setting
+from extval.predictors.traits import traits_of
 from extval.tables import Table
 
 _GIVES: dict[str, Gives | None] = {"risk": "risk", "prediction": "prediction", "score": "index", "model": None}
@@ -46,6 +47,7 @@ def build_predictors(
         [name for _, source in sources if isinstance(source, Model) for name in source.all_inputs()]
     )
     _inspect(predictors, table)
+    options.check_used_by(traits_of(predictors))
     return predictors
 
 
@@ -113,22 +115,22 @@ def _models(given: Any) -> list[Any]:
 
 
 def _names(options: PredictionOptions, sources: Sequence[Any]) -> list[str]:
-    names = [name.strip() for name in options.name]
-    if len(names) != len(sources):
-        names = [part for name in names for part in split_list(name)]
-    if options.name:
-        if len(names) != len(sources) or not all(names):
-            raise ExtvalError(f"--name gives {len(names)} for {len(sources)} models. Give one name for each, in order.")
-        for name in (name for at, name in enumerate(names) if name in names[:at]):
-            raise ExtvalError(f"Two models are named '{name}'. Give each its own --name.")
-        return names
-    for source in sources:
+    """A model whose name is empty keeps its own."""
+    given = [name.strip() for name in options.name] or [""] * len(sources)
+    if len(given) != len(sources):
+        given = [part for name in given for part in split_list(name) or [""]]
+    if len(given) != len(sources):
+        raise ExtvalError(f"--name gives {len(given)} for {len(sources)} models. Give one name for each, in order.")
+    for name in (name for at, name in enumerate(given) if name and name in given[:at]):
+        raise ExtvalError(f"Two models are named '{name}'. Give each its own --name.")
+    names: list[str] = []
+    for name, source in zip(given, sources, strict=True):
+        if name:
+            names.append(name)
+            continue
         own = source.id if isinstance(source, Model) else source.strip() if isinstance(source, str) else name_of(source)
         if isinstance(source, str) and own in names:
             raise ExtvalError(f"'{own}' is given twice. Give each model once, or name each with --name.")
-        names.append(
-            next(
-                name for at in range(1, len(sources) + 2) if (name := own if at == 1 else f"{own} ({at})") not in names
-            )
-        )
+        numbered = (own, *(f"{own} ({at})" for at in range(2, len(sources) + 2)))
+        names.append(next(each for each in numbered if each not in (*given, *names)))
     return names

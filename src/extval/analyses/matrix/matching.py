@@ -8,12 +8,14 @@ from extval.analyses.matrix.study import Candidate, Study
 from extval.errors import ExtvalError, suggest
 from extval.evidence.fields import NO, YES, folded
 from extval.evidence.relatedness import FACTS
+from extval.options.base import leaving_out_unused
 from extval.options.matrix import OutcomeEntry, Population
 from extval.options.prediction import MappingOptions
 from extval.options.times import DAYS_IN, Duration
 from extval.options.validate import ValidateOptions
 from extval.predictors.binding import find_source
 from extval.predictors.matching import Matching
+from extval.progress import logger
 from extval.results.catalogue.matrix import DEVELOPMENT
 from extval.tables import Table
 
@@ -115,7 +117,8 @@ def _options(
     options |= _mapping(candidate, layers, table)
     options |= {key: getattr(study.options, key) for key in ("level", "min_group")}
     options = {"seed": study.options.seed, **options, "outcome": definition.outcome}
-    checked = ValidateOptions.parse({**options, "data": table, "model": candidate.model, "horizon": time and 1})
+    given = {**options, "data": table, "model": candidate.model, "horizon": time and 1}
+    checked = leaving_out_unused(ValidateOptions.parse, given, logger.debug)
     if time is not None:
         if checked.time is not None and checked.time_unit is None:
             raise ExtvalError(

@@ -34,6 +34,8 @@ class Grouping:
     def read(cls, table: Table, text: str) -> "Grouping":
         """Rows with no value form a last level of their own, with any that already bear that level's name."""
         expression = parse(text, table)
+        if (expression.tree.op, expression.tree.value) == ("call", "factor"):  # Groups are levels in any case.
+            return cls.read(table, expression.written.args[0].text)
         series = expression.labels(table)
         labels = levels_of(series)
         codes = series.to_physical().cast(int).fill_null(len(labels)).to_numpy().astype(np.int32)
