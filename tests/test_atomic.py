@@ -1,7 +1,9 @@
 import errno
 import subprocess
 import sys
+from pathlib import Path
 
+import polars as pl
 import pytest
 
 from extval import ExtvalError
@@ -99,3 +101,24 @@ def test_of_two_runs_into_one_folder_neither_delivers_a_part(earlier):
         with replacing_file(slow / "second.csv") as draft:
             draft.write_text("slow")
     assert [path.name for path in earlier.parent.rglob("*.csv")] == ["quick.csv"]
+
+
+@pytest.mark.parametrize("write", [Path.write_text, lambda path, _: pl.DataFrame({"x": [1]}).write_parquet(path)])
+def test_the_loser_of_two_runs_is_told_of_the_other(earlier, write):
+    with pytest.raises(ExtvalError, match=r"^Another run began to write '.*result'"), replacing_folder(earlier) as slow:
+        with replacing_folder(earlier):
+            pass
+        write(slow / "table", "slow")
+    table = earlier.with_name("table.csv")
+    with pytest.raises(ExtvalError, match=r"^Another run"), replacing_file(table), replacing_file(table) as quick:
+        quick.write_text("quick")
+    assert table.read_text() == "quick" and len(list(earlier.parent.iterdir())) == 2
+
+
+def test_a_failed_part_of_a_folder_is_told_under_the_folders_name(earlier):
+    with (
+        pytest.raises(ExtvalError, match=r"^Could not write '[^.]*result': No space"),
+        replacing_folder(earlier) as draft,
+        replacing_file(draft / "estimates.csv"),
+    ):
+        raise OSError(errno.ENOSPC, "No space left")

@@ -14,6 +14,8 @@ from extval.errors import ExtvalError
 # Lists what extval wrote in a folder, so that it never replaces anything else.
 MANIFEST = ".extval-files"
 _TOKEN = "[0-9a-f]{8}"
+# Those that this process is writing.
+_drafts: set[Path] = set()
 
 
 @contextmanager
@@ -27,11 +29,9 @@ def replacing_file(target: Path) -> Iterator[Path]:
         for left in _beside(target, rf"\.{_TOKEN}\.draft-{re.escape(target.name)}"):
             with suppress(OSError):
                 left.unlink()
-        try:
+        with _drafting(draft, draft, target):
             yield draft
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
 
 
 def check_replaceable(target: Path) -> None:
@@ -62,28 +62,63 @@ def replacing_folder(target: Path) -> Iterator[Path]:
     with _explaining(target):
         _clear_after_a_kill(place)
         draft.mkdir(parents=True)
-        try:
-            (draft / MANIFEST).touch()
+        with _drafting(draft, draft / MANIFEST, target):
             yield draft
             files = set(_files_in(draft))
-            if not (draft / MANIFEST).exists():
-                raise ExtvalError(f"Another run began to write '{target}' meanwhile. Give each run its own --out.")
-            (draft / MANIFEST).write_text("\n".join(sorted(files - {MANIFEST})), encoding="utf-8")
+            # This fails if the manifest has gone. A draft that another run cleared must never be delivered in part.
+            with (draft / MANIFEST).open("r+", encoding="utf-8") as manifest:
+                manifest.write("\n".join(sorted(files - {MANIFEST})))
             check_replaceable(target)
             if (place / MANIFEST).exists() and _made_by(place) != _made_by(draft):
                 raise ExtvalError(
                     f"The folder '{target}' holds the output of another command, which would be lost. "
                     "Give --out a new folder, or delete that one."
                 )
-            if place.exists():
-                shutil.copymode(place, draft)
-                place.rename(earlier)
-            draft.rename(place)
-        finally:
-            if earlier.exists() and not place.exists():
-                earlier.rename(place)
-            shutil.rmtree(draft, ignore_errors=True)
-            shutil.rmtree(earlier, ignore_errors=True)
+            _swap(draft, place, earlier)
+
+
+def _swap(draft: Path, place: Path, earlier: Path) -> None:
+    try:
+        if place.exists():
+            shutil.copymode(place, draft)
+            place.rename(earlier)
+        draft.rename(place)
+    finally:
+        if earlier.exists() and not place.exists():
+            earlier.rename(place)
+        shutil.rmtree(earlier, ignore_errors=True)
+
+
+@contextmanager
+def _drafting(draft: Path, mark: Path, target: Path) -> Iterator[None]:
+    """Removes the draft at the end. `mark` is a file that stays until then, unless a later run clears the draft."""
+    _drafts.add(draft)
+    try:
+        mark.touch()
+        try:
+            yield
+        except Exception:
+            # Each library fails in its own way when its files vanish.
+            if not mark.exists():
+                raise ExtvalError(
+                    f"Another run began to write '{target}' meanwhile. Give each run its own --out."
+                ) from None
+            raise
+    finally:
+        _remove(draft)
+        _drafts.discard(draft)
+
+
+def discard_drafts() -> None:
+    """For a process that is about to end, perhaps without unwinding."""
+    for draft in list(_drafts):
+        _remove(draft)
+
+
+def _remove(draft: Path) -> None:
+    shutil.rmtree(draft, ignore_errors=True)
+    with suppress(OSError):
+        draft.unlink()
 
 
 def _beside(target: Path, pattern: str) -> list[Path]:
@@ -102,10 +137,9 @@ def _clear_after_a_kill(place: Path) -> None:
         else:
             earlier.rename(place)
     for draft in _beside(place, rf"\.{name}\.{_TOKEN}\.draft"):
-        # The manifest goes first. If the run is still alive it sees that, and never delivers a part.
+        # It goes at one stroke. If its run is still alive it sees that, and never delivers a part.
         with suppress(OSError):
-            (draft / MANIFEST).unlink(missing_ok=True)
-            shutil.rmtree(draft)
+            shutil.rmtree(draft.rename(draft.with_name(f".{place.name}.{secrets.token_hex(4)}.draft")))
 
 
 def _made_by(folder: Path) -> str | None:
@@ -124,6 +158,8 @@ def _explaining(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if _drafts & set(target.parents):  # A part of a folder's draft, whose own name means nothing to the user.
+            raise
         raise ExtvalError(
             f"Could not write '{target}': {error.strerror or error}. Nothing there was changed. "
             "Check the free space and your permission, and close any program that has it open."

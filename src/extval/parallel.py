@@ -1,5 +1,6 @@
 """Sharing work out: blocks of rows among threads, and whole tasks among threads or machines."""
 
+import logging
 import os
 import pickle
 import socket
@@ -176,18 +177,38 @@ def _connected(address: str) -> Iterator[Any]:
             "prints, such as tcp://127.0.0.1:8786."
         ) from error
     # The patients travel inside a task on purpose, which Dask would warn of.
-    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-        if not client.nthreads():
-            logger.warning(f"The scheduler at {address} has no workers. Waiting for one: 'dask worker {address}'.")
+    with (
+        _without_tracebacks("distributed.client"),
+        client,
+        dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}),
+    ):
         try:
+            if not client.nthreads():
+                logger.warning(f"The scheduler at {address} has no workers. Waiting for one: 'dask worker {address}'.")
             yield client
         except KilledWorker as error:
             raise ExtvalError(
                 f"Every worker that took one task died, at '{address}'. The usual cause is too little memory: give "
                 "each worker more, or fewer threads."
             ) from error
-        except (CancelledError, CommClosedError) as error:
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+                raise
             raise ExtvalError(f"The Dask scheduler at '{address}' was lost. Restart it, and run again.") from error
+
+
+@contextmanager
+def _without_tracebacks(name: str) -> Iterator[None]:
+    """Dask logs one when a client that has lost its scheduler is closed. Our own error says what happened."""
+
+    def is_plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logging.getLogger(name).addFilter(is_plain)
+    try:
+        yield
+    finally:
+        logging.getLogger(name).removeFilter(is_plain)
 
 
 def _knock(address: str) -> None:

@@ -1,4 +1,3 @@
-import signal
 from typing import Any
 
 from extval.cli.build import command_for
@@ -19,9 +18,4 @@ def command(**options: Any) -> None:
     from extval.api.cohort import cohort
     from extval.cli.show import show
 
-    # A batch system ends a job with SIGTERM, which would otherwise leave patients' records in spill files.
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        show(cohort(**options), options["out"])
-    finally:
-        signal.signal(signal.SIGTERM, earlier)
+    show(cohort(**options), options["out"])

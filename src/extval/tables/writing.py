@@ -17,6 +17,8 @@ _FORMULA = r"\s*[=+\-@]|[\t\r]"
 _HARMLESS = r"^ *([+-]+|[+-][0-9., ]+([eE][+-]?[0-9]+)?%?) *$"
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS, _EXCEL_DIGITS = 1_048_575, 16_384, 32_767, 15
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
+# Enough to keep every core busy, and few enough that a signal is heeded within a second.
+_CELLS_AT_A_TIME = 2_000_000
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
 
@@ -33,14 +35,22 @@ def write_table(frame: pl.DataFrame, path: Path | str) -> None:
     check_writable(path)
     with replacing_file(path) as draft, draft.open("wb") as file:
         if path.suffix.lower() == ".parquet":
-            frame.write_parquet(file)
+            write_parquet(frame, file)
         elif path.suffix.lower() == ".xlsx":
             _write_workbook(frame, file, path)
         elif path.suffix.lower() == ".gz":
             with gzip.GzipFile("", "wb", compresslevel=4, fileobj=file, mtime=0) as packed:
-                _write_text(frame, cast(BinaryIO, packed), _SEPARATORS[_text_suffix(path)])
+                _write_text(frame, packed, _SEPARATORS[_text_suffix(path)])
         else:
             _write_text(frame, file, _SEPARATORS[_text_suffix(path)])
+
+
+def write_parquet(frame: pl.DataFrame, file: BinaryIO | Path) -> None:
+    """A full disk raises OSError, as in any other write."""
+    try:
+        frame.write_parquet(file)
+    except pl.exceptions.ComputeError as error:
+        raise OSError(str(error).splitlines()[0]) from error
 
 
 def read_written(path: Path | str, schema: Mapping[str, Any]) -> pl.DataFrame:
@@ -103,10 +113,18 @@ def _text_suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _write_text(frame: pl.DataFrame, file: BinaryIO, separator: str) -> None:
+def _write_text(frame: pl.DataFrame, file: BinaryIO | gzip.GzipFile, separator: str) -> None:
     names = _guard(pl.Series(frame.columns, dtype=pl.String))
     columns = (_guard(cells.cast(pl.String)) if cells.dtype in _TEXT else cells for cells in map(_flat, frame))
-    pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(file, separator=separator)
+    guarded = pl.DataFrame(dict(zip(names, columns, strict=True)))
+    step = max(1, _CELLS_AT_A_TIME // max(1, guarded.width))
+    for start in range(0, max(1, guarded.height), step):
+        piece = guarded.slice(start, step)
+        if isinstance(file, gzip.GzipFile):
+            # Polars's own threads would go on calling into Python after an interrupt, and abort.
+            file.write(piece.write_csv(separator=separator, include_header=not start).encode())
+        else:
+            piece.write_csv(file, separator=separator, include_header=not start)
 
 
 def _write_workbook(frame: pl.DataFrame, file: BinaryIO, path: Path) -> None:
