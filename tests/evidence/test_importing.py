@@ -160,3 +160,8 @@ def test_search_in_the_terminal(registry, cli):
     lines = cli("registry", "search", registry.path, "--condition", "stroke").output.splitlines()
     assert lines[1].split() == ["A", "Model", "A", "stroke", "death", "2004", "0.8", "3"]
     assert cli("registry", "search", registry.path, "absent").output == "No model matches.\n"
+
+
+def test_a_name_that_looks_like_a_missing_value_is_kept(registry, tmp_path):
+    registry.import_(write(tmp_path, "model_id,name,authors,journal\nC,Na,Null,NULL"))
+    assert registry.models.filter(model_id="C").select("name", "authors", "journal").row(0) == ("Na", "Null", None)

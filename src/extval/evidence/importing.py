@@ -20,6 +20,8 @@ GUIDE = "guide"
 # A form's columns that only inform the reviewer start with this.
 CONTEXT = "about_"
 NOT_REPORTED = ("nr", "n.r.", "not reported", "not stated", "unknown", "unclear")
+# Sodium, and people. Programs write a missing value in other cases, such as NA, NaN, NULL and null.
+_NAMES = ("Na", "Nan", "Nat", "Null")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
@@ -145,7 +147,7 @@ def _read_table(table: Table, sheet: Sheet, fields: Mapping[str, str], reading: 
         if name in declared:
             cells[name] = _cells(table, column, declared[name], reading.faults)
         elif not name.startswith(CONTEXT):
-            extras[column] = table.text(column).to_list()
+            extras[column] = _words(table, column)
             if any(extras[column]):
                 nearest = suggest(name, declared.keys() - fields.values())
                 reading.notes.append(f"{table.name}: '{column}' is no field, so it is kept as plain text.{nearest}")
@@ -163,8 +165,13 @@ def _read_table(table: Table, sheet: Sheet, fields: Mapping[str, str], reading: 
         reading.rows.append(Incoming(sheet, record | {EXTRA: extra}, table.locate(row)))
 
 
+def _words(table: Table, column: str) -> list[str | None]:
+    written = table.written(column)
+    return table.text(column).zip_with(~written.is_in(_NAMES).fill_null(False), written).to_list()
+
+
 def _cells(table: Table, column: str, field: Field, faults: list[str]) -> list[Any]:
-    text: list[str | None] = table.text(column).to_list()
+    text = _words(table, column) if field.kind == "text" and not field.choices else table.text(column).to_list()
     values: list[Any] = list(text)
     if field.kind != "text":
         values = [None] * len(text)

@@ -69,13 +69,16 @@ class Column:
     def text(self) -> Coded:
         """The cells as written, less their padding; null for missing."""
         if self.dtype.is_numeric():
-            return Coded(self._text, self._coded.codes)
+            return self.written()
         text, lower = self._text, self._text.str.to_lowercase()
         missing = lower.is_in(MISSING) if self.rules.spells_missing else lower.is_null()
         doubtful = means_no_value(text) & ~lower.is_in(["none", "unknown", "not known"])
         if (doubtful & ~missing).any() and look_like_numbers(text.filter(~means_no_value(text))).mean() == 1:
             missing = missing | doubtful
         return Coded(text.set(missing & ~lower.is_in(self.rules.not_missing), None), self._coded.codes)
+
+    def written(self) -> Coded:
+        return Coded(self._text, self._coded.codes)
 
     def spellings(self) -> Coded:
         """The labels, before spellings are merged into levels."""

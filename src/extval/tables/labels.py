@@ -8,6 +8,10 @@ import polars as pl
 
 _WHOLE_NUMBER = r"^(-?(?:0|[1-9][0-9]*))(?:\.0+|,00?)$"
 _SCIENTIFIC = r"^-?[0-9](\.[0-9]+)?[eE][+-][0-9]+$"
+_BAND = (
+    r"^(?:(?<below>[<≤]=?|under|below|less than|up to)|(?<above>>|over|above|more than)|>=|≥|[(\[])? ?"
+    r"(?<start>[-+]?(?:[0-9]*\.?[0-9]+(?:e[-+][0-9]+)?|inf\b))"
+)
 # Above this a float no longer holds every whole number.
 _EXACT = 2.0**53
 # So many levels are ids, whose order no one sees.
@@ -102,11 +106,22 @@ def _tidied(text: pl.Series) -> pl.Series:
 
 
 def _in_natural_order(levels: pl.DataFrame) -> pl.DataFrame:
-    """Numbers by value; then text, in which 'site 2' comes before 'site 10' and '<50' before '50-59'."""
+    """Numbers and bands by value, as in '<-2', '-2 to <-1', '0', '1+'; then text, with 'site 2' before 'site 10'."""
     key = pl.col("key")
     number = key.cast(pl.Float64, strict=False).fill_nan(None)
     if levels.height > _NEVER_SHOWN:
         return levels.sort(number, key, nulls_last=True)
-    text = pl.when(number.is_null()).then(key).str.replace(r"^[<≤]=?\s*", "!")
-    padded = text.str.replace_all("[0-9]+", "0" * 11 + "$0").str.replace_all("0*([0-9]{12})", "$1")
-    return levels.sort(number, padded, key, nulls_last=True)
+    text = key.str.replace(r"^([(\[<>≤≥= ]*)[−–]", "$1-")
+    # In R's (1,5] the comma parts the limits. Elsewhere it marks thousands or decimals.
+    unbracketed = text.str.replace_all(r"([1-9][0-9]*),([0-9]{3})\b", "$1$2").str.replace(",", ".", literal=True)
+    band = pl.when(text.str.contains(r"^[(\[]")).then(text).otherwise(unbracketed).str.extract_groups(_BAND).struct
+    start = pl.coalesce(number, band.field("start").cast(pl.Float64, strict=False))
+    side = (
+        pl.when(band.field("below").is_not_null())
+        .then(-1)
+        .when(band.field("above").is_not_null())
+        .then(2)
+        .otherwise(number.is_null().cast(pl.Int32))
+    )
+    padded = pl.when(number.is_null()).then(key).str.replace_all("[0-9]+", "0" * 11 + "$0")
+    return levels.sort(start, side, padded.str.replace_all("0*([0-9]{12})", "$1"), key, nulls_last=True)

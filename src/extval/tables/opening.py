@@ -16,7 +16,8 @@ from extval.options.reading import ReadOptions
 from extval.tables.sources.base import File, Source
 from extval.tables.sources.excel import open_sheet
 from extval.tables.sources.frames import Frame, JsonFile, PandasFrame, ParquetFile
-from extval.tables.sources.statistical import R_SUFFIXES, READERS, RFile, StatisticalFile
+from extval.tables.sources.r_files import R_SUFFIXES, RFile
+from extval.tables.sources.statistical import READERS, StatisticalFile
 from extval.tables.sources.text import TextFile
 from extval.tables.store import Part, Store
 from extval.tables.table import Table
@@ -172,7 +173,7 @@ def _open_file(file: File, options: ReadOptions) -> Source:
     if suffix in READERS:
         return StatisticalFile(file, options.encoding)
     if suffix in R_SUFFIXES:
-        return RFile(file, options.sheet)
+        return RFile(file, options)
     if suffix == ".zip":
         raise ExtvalError(f"{file.name} is a zip archive. Unpack it, and give the table inside.")
     if suffix in _PARQUET or start.startswith(b"PAR1\x15"):

@@ -96,6 +96,13 @@ class Table:
         pieces = self._once(column, "text", lambda: [piece.text() for piece in self._pieces(column, "label")])
         return Coded.joined(pieces).spread().alias(column)
 
+    def written(self, column: str) -> pl.Series:
+        """As `text`, but words such as NA stay. Only empty cells and the user's own codes are missing."""
+        column = self.resolve(column)
+        if self._inherits(column):
+            return self._these_rows(self._above.written(column))
+        return Coded.joined([piece.written() for piece in self._pieces(column, "label")]).spread().alias(column)
+
     def level(self, column: str, written: str) -> str | None:
         """The level that the user means: by its label in any case, its code, or another word for yes or no."""
         column = self.resolve(column)

@@ -1,4 +1,4 @@
-# Writes patients.rds and workspace.RData. Run it in this folder.
+# Writes patients.rds, workspace.RData and with_fit.RData. Run it in this folder.
 patients <- data.frame(
   site = c("007", "Z\u00fcrich", NA),
   grade = factor(c("low", NA, "high"), levels = c("low", "high"), ordered = TRUE),
@@ -24,3 +24,16 @@ first <- data.frame(x = 1:2)
 second <- data.frame(y = 3:5)
 note <- "not a table"
 save(first, second, note, file = "workspace.RData")
+
+stays <- data.frame(y = c(0, 1, 1), x = c(1, 3, 2))
+stays$grade <- addNA(factor(c("a", NA, "b")))
+stays$sex <- structure(c("m", "f", "m"), labels = c(Male = "m", Female = "f"),
+                       class = c("haven_labelled", "vctrs_vctr", "character"))
+stays$came <- strptime(c("2024-03-30 12:00:00.25", NA, "2024-10-26 12:00:00"), "%F %H:%M:%OS", tz = "Europe/London")
+stays$left <- as.POSIXct(c("2024-03-31 12:00:00.75", NA, "2024-10-27 12:00:00"), tz = "Europe/London")
+stays$notes <- list(1:2, NULL, "a")
+stays$follow_up <- survival::Surv(stays$x, stays$y)
+fit <- suppressWarnings(glm(y ~ x, binomial, stays[1:2]))
+bytes <- as.raw(1:3)
+package <- as.environment("package:stats")
+suppressWarnings(save(fit, bytes, package, stays, file = "with_fit.RData", compress = "xz"))

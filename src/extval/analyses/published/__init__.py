@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from extval.analyses.pooling import pool_estimates
+from extval.analyses.published.cells import NOT_REPORTED
 from extval.analyses.published.influence import leave_one_out
 from extval.analyses.published.moderators import regress_on_moderators
 from extval.analyses.published.reading import read_reports
@@ -24,7 +25,7 @@ from extval.tables import Table, open_table
 def pool_published(options: PoolOptions) -> Result:
     if not options.measures:
         raise ExtvalError("Say which columns to pool: --c, --oe (or --events with --expected), --slope or --intercept.")
-    whole = open_table(options.data, options)
+    whole = open_table(options.data, options.model_copy(update={"missing_code": options.missing_code + NOT_REPORTED}))
     rows = _selected(whole, options.where)
     table = whole.take(rows)
     reports, given = read_reports(whole, table, options), _given_names(whole, table, rows, options.cluster)

@@ -1,11 +1,13 @@
 """Reads what the studies reported, and refuses what cannot be right."""
 
+from itertools import product
 from math import inf
 
 import polars as pl
 
+from extval.analyses.published.cells import limit_part, measure_parts, with_counts
 from extval.errors import ExtvalError
-from extval.expressions import parse
+from extval.expressions import Expression, parse
 from extval.options.base import flag_name
 from extval.options.pool import PARTS, PUBLISHED_MEASURES, PoolOptions
 from extval.tables import Table
@@ -38,17 +40,18 @@ def read_reports(whole: Table, table: Table, options: PoolOptions) -> pl.DataFra
     """A column for each option that names one, for the selected rows; null where nothing was reported."""
     absent = pl.repeat(None, table.height, dtype=pl.Float64, eager=True)
     texts = {name: getattr(options, name) for name in _RANGES}
-    reports = pl.DataFrame(
-        {name: parse(text, whole).numbers(table) if text else absent for name, text in texts.items()}
-    )
+    expressions = {name: parse(text, whole) for name, text in texts.items() if text}
+    reported = _reported(table, expressions, options)
+    reports = pl.DataFrame({name: reported.get(name, absent) for name in texts})
+    for measure, part in product(PUBLISHED_MEASURES, PARTS):
+        texts[f"{measure}_{part}"] = texts[f"{measure}_{part}"] or texts[measure]
     for name, (low, high) in _RANGES.items():
         for row in (~(reports[name].is_between(low, high) & reports[name].is_finite())).arg_true()[:1]:
             value = reports[name][row]
-            remedy = f'If it is in percent, write {flag_name(name)} "`{texts[name]}` / 100".' * (high < 2 < value)
-            raise ExtvalError(
-                f"{table.locate(row, texts[name])}: {flag_name(name)} cannot be {value:g}. "
-                f"{remedy or 'Correct it, or leave the cell empty.'}"
-            )
+            remedy = "Correct it, or leave the cell empty."
+            if high < 2 < value:
+                remedy = f'If it is in percent, write {flag_name(name)} "`{texts[name]}` / 100".'
+            raise ExtvalError(f"{table.locate(row, texts[name])}: {flag_name(name)} cannot be {value:g}. {remedy}")
     for small, large in _ORDERED:
         for row in (reports[small] > reports[large]).arg_true()[:1]:
             raise ExtvalError(
@@ -56,3 +59,32 @@ def read_reports(whole: Table, table: Table, options: PoolOptions) -> pl.DataFra
                 f"'{texts[large]}' ({reports[large][row]:g}). Correct one, or check which column is which."
             )
     return reports
+
+
+def _reported(table: Table, expressions: dict[str, Expression], options: PoolOptions) -> dict[str, pl.Series]:
+    """A column of limits or SEs comes before those in the estimate's own cell."""
+    n, *others = (expressions[name].column if name in expressions else None for name in ("n", "events", "expected"))
+    if n is not None:
+        table = with_counts(table, n, filter(None, others), options.decimal)
+    reported, beside = {}, {}
+    for name, expression in expressions.items():
+        side = name.rpartition("_")[2]
+        if side in ("lower", "upper"):
+            reported[name] = expression.numbers(limit_part(table, expression.uses, side, options))
+            continue
+        parts = measure_parts(table, expression.uses, options)
+        reported[name] = expression.numbers(parts.pop("estimate"))
+        if name in PUBLISHED_MEASURES:
+            beside |= _precision(name, expression, parts)
+    return beside | {name: values.fill_null(beside.get(name, values)) for name, values in reported.items()}
+
+
+def _precision(name: str, expression: Expression, parts: dict[str, Table]) -> dict[str, pl.Series]:
+    tree = expression.tree
+    is_scaled = tree.op in ("*", "/") and [arg.op for arg in tree.args] == ["name", "number"]
+    if parts and not (expression.column or is_scaled):
+        raise ExtvalError(
+            f"The cells of '{expression.text}' hold intervals or SEs, which cannot be carried through that expression. "
+            f"Give {flag_name(name)} the column itself, or the column divided by a number."
+        )
+    return {f"{name}_{part}": expression.numbers(table) for part, table in parts.items()}

@@ -15,6 +15,7 @@ from extval.tables.cells import Habits
 from extval.tables.labels import as_text
 from extval.tables.sources.base import File, Source, unreadable
 from extval.tables.sources.header import SAMPLE_ROWS, filled, find_header, habits_of, refuse_totals
+from extval.tables.sources.merged import filled_down, merges_of
 
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_CELLS = 50_000_000
@@ -25,14 +26,20 @@ class Sheet(Source):
 
     def __init__(self, file: File, title: str, grid: pl.DataFrame, header_row: int | None) -> None:
         self.name, self.title, self._file = f"{file.name}, sheet '{title}'", title, file
-        top = _rows(grid.head(SAMPLE_ROWS + (header_row or 0)))
+        merges = merges_of(file, title)
+        whole = filled_down(grid, merges)
+        top = _rows(whole.head(SAMPLE_ROWS + (header_row or 0)))
         place = find_header(self.name, top, header_row)
-        body = grid.slice(place + 1)
-        has_text = body.select(pl.all().str.strip_chars().ne("").fill_null(False))
+        if header_row is None:
+            # A heading that is merged over two rows ends where the names of the other columns are.
+            place = max([place, *(merge.last_row for merge in merges if merge.first_row <= place)])
+            place = min(place, len(top) - 1)
+        # A row with nothing of its own is only the lower part of the one above.
+        has_text = grid.slice(place + 1).select(pl.all().str.strip_chars().ne("").fill_null(False))
         in_use = has_text.select(pl.any_horizontal(pl.all())).to_series()
         kept = [at for at, header in enumerate(top[place]) if header.strip() or has_text.to_series(at).any()]
         self.headers = [top[place][at] for at in kept]
-        self._cells = body.filter(in_use).select(pl.nth(kept))
+        self._cells = whole.slice(place + 1).filter(in_use).select(pl.nth(kept))
         self._row_numbers = in_use.arg_true() + place + 2
         self._sample = _rows(self._cells.head(SAMPLE_ROWS))
         # Numbers that the sheet holds as numbers have a decimal point here, however it shows them.
