@@ -129,6 +129,11 @@ class Table:
         """The table as it was opened or reshaped, with all its rows."""
         return self if self._is_origin else self._above.origin
 
+    @property
+    def opened(self) -> "Table":
+        """The table before any reshaping, whose rows `origin_rows` counts."""
+        return self if self._parent is None else self._parent.opened
+
     def as_origin(self) -> "Table":
         """This view as a table in its own right, once counts or a long form have become one row for each patient."""
         view = self._view()
