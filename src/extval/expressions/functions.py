@@ -172,6 +172,10 @@ def _steps(compiler: "Compiler", node: Node, kind: Kind) -> Value:
     return Value("number", pick(_band(compiler, node, cuts), values, pl.Float64()))
 
 
+def _factor(compiler: "Compiler", node: Node, kind: Kind) -> Value:
+    return compiler.compile(node.args[0], "label")
+
+
 def _cross(compiler: "Compiler", node: Node, kind: Kind) -> Value:
     crossed = compiler.compile(node.args[0], "label")
     for arg in node.args[1:]:
@@ -276,6 +280,7 @@ FUNCTIONS: dict[str, Function] = {
     "starts_with": Function("starts_with(x, 'a', 'b', ...)", _starts_with, 2, _ANY, "label", "flag"),
     "bands": Function("bands(x, 50, 65, ...)", _bands, 2, _ANY, gives="label"),
     "steps": Function("steps(x, [50, 65], [0, 1, 3])", _steps, 3, 3),
+    "factor": Function("factor(x)", _factor, takes="label", gives="label"),
     "cross": Function("cross(a, b, ...)", _cross, 2, 20, None, "label"),
     "rcs": Function("rcs(x, 1, [40, 55, 70]) for the first curved term", _spline_term, 3, _ANY),
     "lookup": Function(
@@ -291,5 +296,5 @@ FUNCTIONS: dict[str, Function] = {
 SYNONYMS = {
     **{"ln": "log", "plogis": "expit", "invlogit": "expit", "qlogis": "logit", "ceiling": "ceil", "i": "number"},
     **{"pmin": "min", "pmax": "max", "if": "ifelse", "if_else": "ifelse", "cond": "ifelse", "recode": "lookup"},
-    **{"is.na": "is_missing", "missing": "is_missing"},
+    **{"is.na": "is_missing", "missing": "is_missing", "as.factor": "factor"},
 }

@@ -11,10 +11,10 @@ import polars as pl
 
 from extval.errors import ExtvalError, suggest
 from extval.expressions import fold
-from extval.options.base import expanded
+from extval.options.base import UnusedOption, expanded
 from extval.options.reading import ReadOptions
 from extval.tables.sources.base import File, Source
-from extval.tables.sources.excel import open_sheet
+from extval.tables.sources.excel import Sheet, open_sheet
 from extval.tables.sources.frames import Frame, JsonFile, PandasFrame, ParquetFile
 from extval.tables.sources.r_files import R_SUFFIXES, RFile
 from extval.tables.sources.statistical import READERS, StatisticalFile
@@ -49,11 +49,27 @@ def open_table(source: Any, options: ReadOptions | None = None, *, one_of_severa
         frame = _in_memory(source)
         store = Store(frame.name, [Part(frame, options)])
     if not one_of_several:
+        _check_used(options, store)
         for code in (*options.missing_code, *options.not_missing):
             column, equals, _ = code.partition("=")
             if equals and column.strip():
                 store.resolve(column.strip())
     return Table(store)
+
+
+def _check_used(options: ReadOptions, store: Store) -> None:
+    """Refuse an option for another kind of file, if this is the only table that a command reads."""
+    given = dict(options)
+    if "data" not in given or given.get("development_data"):
+        return
+    for option, readers, kinds in (
+        ("sheet", (Sheet, RFile), "a workbook or an R data file"),
+        ("delimiter", (TextFile,), "a file of delimited text"),
+        ("header_row", (TextFile, Sheet), "a file of delimited text or a workbook"),
+        ("encoding", (TextFile, StatisticalFile, RFile), "a file of delimited text, Stata, SPSS, SAS or R"),
+    ):
+        if given[option] is not None and not any(isinstance(part.source, readers) for part in store.parts):
+            raise UnusedOption(option, f"it is for {kinds}, and {store.name} is none. Leave it out.")
 
 
 def _in_memory(source: Any) -> Source:

@@ -8,7 +8,7 @@ import polars as pl
 from extval.analyses.published.cells import limit_part, measure_parts, with_counts
 from extval.errors import ExtvalError
 from extval.expressions import Expression, parse
-from extval.options.base import flag_name
+from extval.options.base import UnusedOption, flag_name
 from extval.options.pool import PARTS, PUBLISHED_MEASURES, PoolOptions
 from extval.tables import Table
 
@@ -42,6 +42,11 @@ def read_reports(whole: Table, table: Table, options: PoolOptions) -> pl.DataFra
     texts = {name: getattr(options, name) for name in _RANGES}
     expressions = {name: parse(text, whole) for name, text in texts.items() if text}
     reported = _reported(table, expressions, options)
+    has_intervals = any(name.endswith(("_lower", "_upper")) for name in reported)
+    if not has_intervals and options.reported_level != PoolOptions.model_fields["reported_level"].default:
+        raise UnusedOption(
+            "reported_level", "it is the level of the table's intervals, and none is read. Leave it out."
+        )
     reports = pl.DataFrame({name: reported.get(name, absent) for name in texts})
     for measure, part in product(PUBLISHED_MEASURES, PARTS):
         texts[f"{measure}_{part}"] = texts[f"{measure}_{part}"] or texts[measure]

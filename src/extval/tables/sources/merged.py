@@ -36,7 +36,7 @@ def merges_of(file: File, title: str) -> list[Merge]:
                 if not any(name.endswith(".bin") or _mentions_merges(archive.open(name)) for name in sheets):
                     return []
             stream.seek(0)
-        sheet = CalamineWorkbook.from_filelike(stream, load_merged_cells=True).get_sheet_by_name(title)
+        sheet = CalamineWorkbook.from_filelike(stream).get_sheet_by_name(title, load_merged_cells=True)
     left = sheet.start[1] if sheet.start else 0
     return [Merge(first[1] - left, first[0], last[0]) for first, last in sheet.merged_cell_ranges if last[0] > first[0]]
 
