@@ -12,6 +12,7 @@ from extval.arrays import Flags, Floats, Ints
 from extval.errors import ExtvalError
 from extval.outcomes.base import Outcome, Regression
 from extval.outcomes.follow_up import adjusted, calibration, discrimination, horizon, over_time
+from extval.outcomes.follow_up.horizon import AtHorizon
 from extval.outcomes.follow_up.reasons import no_events, short
 from extval.outcomes.sample import Curve, Estimate, Observed, Sample
 from extval.outcomes.shared import calibration_errors
@@ -65,6 +66,13 @@ class Survival(Outcome):
         model: CensoringModel = sample.memo[key]
         return model
 
+    def _at_horizon(self, sample: Sample) -> AtHorizon:
+        key = f"outcomes at {self.end}"
+        if key not in sample.memo:
+            sample.memo[key] = AtHorizon.of(sample, self.timeline(sample), self.censoring(sample))
+        outcomes: AtHorizon = sample.memo[key]
+        return outcomes
+
     def adjustment(self, sample: Sample) -> CensoringModel | None:
         """None where censoring is taken to be independent of risk."""
         return None if sample.censored_by is None else self.censoring(sample)
@@ -100,7 +108,7 @@ class Survival(Outcome):
             if sample.expected is not None:
                 yield calibration.over_own_follow_up(sample, timeline)
             yield from self._calibration(sample, observed, mean_risk)
-            yield horizon.slope(sample, timeline, self.censoring(sample))
+            yield horizon.slope(sample, timeline, self._at_horizon(sample))
         else:
             yield calibration.slope(sample, timeline, self.wald)
         del observed
@@ -132,7 +140,7 @@ class Survival(Outcome):
         return found.value, found.variance
 
     def calibration_curve(self, sample: Sample, knots: Floats, grid: Floats) -> Curve:
-        return horizon.curve(sample, self.timeline(sample), self.censoring(sample), knots, grid)
+        return horizon.curve(sample, self.timeline(sample), self._at_horizon(sample), knots, grid)
 
     def regress(
         self, terms: Floats, observed: Observed, groups: Groups, weight: Floats, offset: Floats | None = None

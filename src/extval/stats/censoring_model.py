@@ -97,6 +97,14 @@ class CensoringModel:
         _inverse_weights(steps.kind, steps.slot, steps.weight, relative, passed, weight)
         return cls(steps, terms, period, relative, covariance, hazard, leaving, exposed, means, passed, weight)
 
+    def exposure(self) -> Floats:
+        """Each row's cumulative hazard of censoring by the horizon, had nothing else ended its follow-up."""
+        totals = self.passed[:, self.steps.last]
+        exposure: Floats = np.einsum(
+            "pi,pi->i", self.relative, np.broadcast_to(self.steps.groups.spread(totals), self.relative.shape)
+        )
+        return exposure
+
     def add(self, weighted: Floats, influence: Floats) -> None:
         """Add what estimating the weights does to the influence of a sum of terms, each carrying its row's `weight`."""
         steps, period, (count, size) = self.steps, self.period, self.covariance.shape[1:3]

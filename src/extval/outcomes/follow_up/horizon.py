@@ -1,7 +1,9 @@
 """The calibration slope and curve of the risks at the horizon, which assume nothing of the hazards before it.
 
-Both regress who had the event by then on lp, among those whose fate is known, weighted by the inverse of censoring.
+Both regress who had the event by then on lp, with an outcome for each patient that allows for censoring.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from extval.outcomes.sample import Curve, Estimate, Sample
 from extval.outcomes.shared import same_prediction, spline_curve
 from extval.results.declarations import CLOGLOG
 from extval.stats.censoring_model import CensoringModel
-from extval.stats.cloglog import Cloglog
+from extval.stats.cloglog import Cloglog, augmented
 from extval.stats.glm import linear_predictor
 from extval.stats.newton import Fit
 from extval.stats.splines import spline_basis
@@ -19,54 +21,70 @@ from extval.stats.timeline import EVENT, Timeline
 
 # No row's residual is stretched by more than the inverse of one minus this.
 MOST_LEVERAGE = 0.75
+# Newton's method leaves an error of about the square of its last step.
+TOLERANCE = 1e-4
 
 
-def slope(sample: Sample, timeline: Timeline, censoring: CensoringModel) -> Estimate:
+@dataclass(frozen=True)
+class AtHorizon:
+    """What is regressed, for each row."""
+
+    censoring: CensoringModel
+    y: Floats
+    guess: Floats  # `y` less this is in proportion to the row's weight for censoring
+    weight: Floats
+    shift: Floats  # in each group
+
+    @classmethod
+    def of(
+        cls, sample: Sample, timeline: Timeline, censoring: CensoringModel, shift: Floats | None = None
+    ) -> "AtHorizon":
+        """The weights suit a model that is right but for a `shift` of lp, by default about each group's own.
+
+        Weights that followed a fitted slope would bias it, and make its interval too narrow.
+        """
+        groups, case = sample.groups, (timeline.kind == EVENT).astype(np.float64)
+        if shift is None:
+            observed = groups.dot(censoring.weight, case) / np.maximum(groups.sum(censoring.weight), 1e-300)
+            shift = CLOGLOG.of_risks(observed) - CLOGLOG.of_risks(groups.dot(sample.risk, sample.weight) / sample.total)
+        inverse = censoring.weight / sample.weight if sample.weighted else censoring.weight
+        y, guess, weight = augmented(case, inverse, censoring.exposure(), sample.lp + groups.spread(shift))
+        return cls(censoring, y, guess, sample.weigh(weight), shift)
+
+    def regress(self, sample: Sample, terms: Floats, wanted: Flags, first: int = 0) -> tuple[Fit, Floats]:
+        """On lp and any further terms. Influences start at the `first` coefficient.
+
+        Each row's influence is what leaving it out would do, since the plain sandwich is too narrow in small data.
+        """
+        model = Cloglog(terms, self.y, self.weight, sample.groups)
+        start = np.zeros((sample.groups.count, len(terms) + 1))
+        start[:, 0], start[:, 1] = self.shift, 1
+        fit = model.fit(start, wanted, TOLERANCE)
+        along = np.array([linear_predictor(each, terms, sample.groups) for each in fit.covariance.transpose(1, 0, 2)])
+        leverage = along[0] + np.einsum("ti,ti->i", along[1:], terms)
+        leverage *= model.curvature
+        residual = model.residual / (1 - np.minimum(leverage, MOST_LEVERAGE, out=leverage))
+        weighted = (self.y - self.guess) * self.weight
+        for influence in along[first:]:
+            carried = influence * weighted
+            influence *= residual
+            self.censoring.add(carried, influence)
+        return fit, along[first:]
+
+
+def slope(sample: Sample, timeline: Timeline, outcomes: AtHorizon) -> Estimate:
     reasons = [*one_class(timeline), same_prediction(sample), *too_few(timeline)]
-    model, fit = _fitted(sample, timeline, censoring, sample.lp[None, :], none_of(reasons))
-    sample.memo["horizon line"] = fit.coefficients
+    fit, influence = outcomes.regress(sample, sample.lp[None], none_of(reasons), first=1)
     value = fit.coefficients[:, 1]
-    unbounded = np.isnan(value), "the events fall in exact order of risk, so the slope has no finite value"
-    influence = _influences(model, fit, censoring, [1])[0]
-    return Estimate("slope_horizon", value, influence, reasons=[*reasons, unbounded])
+    unbounded = np.isnan(value), "the events fall almost in order of risk, so the slope has no finite value"
+    # A sandwich that is narrower than the model's own variance has usually missed a rare, heavy residual.
+    sandwich = sample.groups.dot(influence[0], influence[0])
+    se = np.sqrt((sandwich + np.maximum(sandwich, fit.covariance[:, 1, 1])) / 2)
+    return Estimate("slope_horizon", value, influence[0], se, [*reasons, unbounded])
 
 
-def curve(sample: Sample, timeline: Timeline, censoring: CensoringModel, knots: Floats, grid: Floats) -> Curve:
+def curve(sample: Sample, timeline: Timeline, outcomes: AtHorizon, knots: Floats, grid: Floats) -> Curve:
     terms = spline_basis(sample.lp, knots)
     enough = none_of(one_class(timeline)) & (timeline.slots.sum(timeline.tied_events) > len(terms))
-    model, fit = _fitted(sample, timeline, censoring, terms, enough)
-    influence = _influences(model, fit, censoring, list(range(len(terms) + 1)))
+    fit, influence = outcomes.regress(sample, terms, enough)
     return spline_curve("calibration", sample, fit, lambda: influence, knots, grid, CLOGLOG, robust=True)
-
-
-def _fitted(
-    sample: Sample, timeline: Timeline, censoring: CensoringModel, terms: Floats, wanted: Flags
-) -> tuple[Cloglog, Fit]:
-    groups, case = sample.groups, timeline.kind == EVENT
-    model = Cloglog(terms, case, censoring.weight, groups)
-    level = CLOGLOG.of_risks(groups.sum(censoring.weight * case) / groups.sum(censoring.weight))
-    start = np.zeros((groups.count, len(terms) + 1))
-    start[:, 0], start[:, 1] = level - CLOGLOG.of_risks(groups.sum(sample.risk) / groups.sizes), 1
-    if (line := sample.memo.get("horizon line")) is not None:
-        start[:, :2] = np.where(np.isfinite(line), line, start[:, :2])
-    fit = model.fit(start, wanted)
-    if (failed := wanted & np.isnan(fit.coefficients[:, 0])).any():
-        again = model.fit(level[:, None] * np.eye(start.shape[1])[0], failed)
-        fit.coefficients[failed], fit.covariance[failed] = again.coefficients[failed], again.covariance[failed]
-    return model, fit
-
-
-def _influences(model: Cloglog, fit: Fit, censoring: CensoringModel, wanted: list[int]) -> Floats:
-    """The wanted coefficients × rows. Each row's is what leaving it out would do, which mends the plain sandwich."""
-    along = [linear_predictor(column, model.terms, model.groups) for column in fit.covariance.transpose(1, 0, 2)]
-    stretch = along[0].copy()
-    for direction, term in zip(along[1:], model.terms, strict=True):
-        stretch += direction * term
-    stretch *= model.curvature
-    np.subtract(1, np.minimum(stretch, MOST_LEVERAGE, out=stretch), out=stretch)
-    influence = np.empty((len(wanted), len(stretch)))
-    for found, place in zip(influence, wanted, strict=True):
-        along[place] *= model.residual
-        np.divide(along[place], stretch, out=found)
-        censoring.add(along[place], found)
-    return influence

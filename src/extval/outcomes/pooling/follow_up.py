@@ -8,6 +8,7 @@ import numpy as np
 from extval.arrays import Floats
 from extval.outcomes.competing_risks import CompetingRisks
 from extval.outcomes.follow_up.discrimination import KAPPA, explained_variation, model_based_c
+from extval.outcomes.follow_up.horizon import AtHorizon
 from extval.outcomes.pooling import risks
 from extval.outcomes.pooling.lines import Equations, Lines, mean_and_rise, slope_grid, slope_likelihood
 from extval.outcomes.pooling.study import Own, Pooling, Study
@@ -16,7 +17,7 @@ from extval.stats.concordance import concordances
 from extval.stats.cox import Cox
 from extval.stats.likelihoods import ratio_likelihood
 from extval.stats.normal_scores import blom_scores
-from extval.stats.timeline import EVENT, Timeline
+from extval.stats.timeline import Timeline
 
 Calibration = Callable[[Study], tuple[Equations, Own, Pooling]]
 
@@ -106,14 +107,14 @@ def _over_own_follow_up(study: Study, wald: bool) -> Pooling:
 
 
 def _slope_at_horizon(study: Study) -> Pooling:
-    """The likelihood weights each row by the rise of its mean over its variance, taken here at the common level."""
+    """Rows are weighted to suit the common level, not the cluster's."""
     part, timeline, own = study.thinned.sample, _timeline(study), study.own["slope_horizon"]
-    shift = Equations(study, part.weight, study.own["observed"].value * part.total).common_shift(part.lp)
-    hazard, case = np.exp(np.clip(part.lp + shift, -30, 3)), (timeline.kind == EVENT).astype(np.float64)
-    weight = _outcome(study).censoring(part).weight * hazard / -np.expm1(-hazard)
-    equations = Equations(study, weight, np.where(timeline.short, np.nan, part.groups.dot(weight, case)))
     grid, unit = slope_grid(study, part.lp, own)
-    scores, mending = equations.slope_scores(case, grid)
+    shift = Equations(study, part.weight, study.own["observed"].value * part.total).common_shift(part.lp)
+    rows = AtHorizon.of(part, timeline, _outcome(study).censoring(part), np.full(part.groups.count, shift))
+    total = np.clip(part.groups.dot(rows.weight, rows.y), 0, part.groups.sum(rows.weight))
+    equations = Equations(study, rows.weight, np.where(timeline.short | (timeline.events == 0), np.nan, total))
+    scores, mending = equations.slope_scores(rows.y, grid)
     return study.pool(own.measure, slope_likelihood(study, grid, unit, scores, own, False, mending))
 
 
