@@ -9,6 +9,7 @@ import polars as pl
 from extval.arrays import Flags, Floats
 from extval.errors import ExtvalError
 from extval.expressions.syntax import shorten
+from extval.options.base import split_list
 from extval.options.predict import PredictOptions
 from extval.options.times import Duration
 from extval.predictors.base import Predictor
@@ -107,9 +108,8 @@ class PredictedColumns:
             if re.fullmatch(r"[\w .-]{1,60}", name)
             else []
         )
-        stems = (
-            [name] if self.options.name else [gives] * alone + own + [f"{gives}_{n}" for n in range(1, len(taken) + 2)]
-        )
+        is_named = any(name in (given.strip(), *split_list(given)) for given in self.options.name)
+        stems = [name] if is_named else [gives] * alone + own + [f"{gives}_{n}" for n in range(1, len(taken) + 2)]
         folded = {column.casefold() for column in taken}
         for stem in stems:
             if not any((stem + suffix).casefold() in folded for suffix in suffixes):
