@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from extval.options.base import Flag, Listed, Options, Pairs, Text
+from extval.options.base import Flag, Listed, ModelTraits, Options, Pairs, Text, Unused
 
 
 def _hyphenated(mode: object) -> object:
@@ -25,13 +25,14 @@ class MissingOptions(Options):
     """Missing inputs."""
 
     missing: Annotated[
-        Literal["impute", "complete-case", "clinic", "defaults"],
+        Literal["auto", "as-is", "impute", "complete-case", "clinic", "defaults"],
         BeforeValidator(_hyphenated),
         Flag(
-            "Multiple imputation; or leave such patients out; or, as in the clinic, fill in the likeliest value "
-            "without the outcome, or the model's stated default."
+            "Leave missing values to a fitted Python model; or multiple imputation; or leave such patients out; or, as "
+            "in the clinic, fill in the likeliest value without the outcome, or the model's stated default. auto is "
+            "as-is where a fitted model takes them, and otherwise impute."
         ),
-    ] = "impute"
+    ] = "auto"
     imputations: Annotated[
         int | None,
         Field(ge=2, le=1000),
@@ -58,15 +59,31 @@ class MissingOptions(Options):
     @property
     def imputes(self) -> bool:
         """Whether a missing value that no model takes as it is gets multiple imputation."""
-        return self.missing == "impute"
+        return self.missing in ("auto", "impute")
 
     @model_validator(mode="after")
     def _missing_options_agree(self) -> Self:
-        if self.imputations and self.missing != "impute":
+        if self.imputations and not self.imputes:
             raise ValueError(f"--missing {self.missing} makes no multiple imputations. Leave out it or --imputations.")
+        if self.missing == "as-is" and self.partly_known:
+            raise ValueError("--missing as-is imputes nothing. Leave out it or --partly-known.")
         if len(self.imputed) not in (0, 2):
             raise ValueError("--imputed takes two columns, the imputation's number and the patient's id: .imp,.id")
         for code in self.partly_known:
             if ":" not in code:
                 raise ValueError("--partly-known has the form COLUMN:CODE=LEVEL,LEVEL: smoking:current=light,heavy")
         return self
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if not self.imputes and self.missing != "clinic":
+            reason = f"--missing {self.missing} imputes nothing. Leave out one of the two."
+            yield from ((name, reason) for name in ("iterations", "auxiliary"))
+
+    def unused_by(self, models: ModelTraits) -> Unused:
+        yield from super().unused_by(models)
+        if not (models.has_inputs or models.has_estimator or getattr(self, "added_predictor", ())):
+            reason = "a column of predictions is never imputed. Give the model's equation or file, or leave it out."
+            yield from ((name, reason) for name in ("imputations", "iterations", "auxiliary"))
+            if self.missing in ("clinic", "defaults"):
+                yield "missing", reason

@@ -1,7 +1,7 @@
 """What every source of predictions supplies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -95,6 +95,13 @@ class Predictor(ABC):
 
     def inspect(self, table: Table) -> None:  # noqa: B027
         """Finish what depends on the kinds of the columns. It waits until all are known, so a file is read once."""
+
+    def require(self, table: Table, columns: Collection[str]) -> None:  # noqa: B027
+        """Count these columns among `inputs`, though it could take their missing values: the user has them imputed."""
+
+    def taken_as_is(self, table: Table) -> dict[str, Flags]:
+        """For a fitted model, the missing values that it deals with itself, by column."""
+        return {}
 
     def gaps(self, table: Table, horizons: Sequence[float | None]) -> Flags:
         """The rows that get no prediction."""

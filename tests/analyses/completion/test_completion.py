@@ -54,7 +54,7 @@ def test_everyone_is_kept_with_the_complete_cases_beside_them():
     assert (whole(result)["n"], whole(alone)["n"]) == (600, expected["n"])
     assert whole(result, analysis="complete_case")["estimate"] == whole(alone)["estimate"] == expected["estimate"]
     assert whole(result)["fmi"] > 0 < whole(result)["mc_error"]
-    assert alone.info["flow"][-1] == {"step": "An input is missing", "removed": 257, "remaining": 343}
+    assert alone.info["flow"][-1].items() >= {"step": "An input is missing", "removed": 257, "remaining": 343}.items()
     assert "missing" not in validate(FULL).info
 
 
@@ -91,7 +91,7 @@ def test_the_report_shows_it_all_and_the_folder_holds_no_small_cell(clustered):
 
 def test_outcomes_are_never_imputed_and_one_column_is_not_either():
     assert whole(validate(blank(GAPPY, "y", 10)))["n"] == 540
-    assert whole(validate(GAPPY, risk="expit(x)"))["n"] == 400
+    assert whole(validate(GAPPY, risk="expit(x)", imputations=None))["n"] == 400
 
 
 def test_a_cell_that_no_prediction_needs_is_not_missing():
@@ -249,3 +249,12 @@ def test_the_number_of_imputations_suits_the_gaps(count, incomplete, expected):
 def test_mistakes_are_explained(options, message):
     with pytest.raises(ExtvalError, match=message):
         validate(GAPPY, **options)
+
+
+@pytest.mark.parametrize("zone", ["", "-03:30"])
+def test_a_fixed_value_leaves_the_other_timestamps_their_times(zone):
+    hours = np.arange(FULL.height) % 24
+    seen = pl.Series([f"2020-03-01 {hour:02}:15{zone}" if hour else None for hour in hours])
+    options = {"outcome": "y", "risk": "(1 + hour(seen)) / 50", "fixed_value": {"seen": f"2020-03-01 00:00{zone}"}}
+    result = extval.validate(FULL.with_columns(seen=seen), **options)
+    assert whole(result, measure="predicted")["estimate"] == pytest.approx(np.mean((1 + hours) / 50))

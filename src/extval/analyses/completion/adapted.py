@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from extval.analyses.completion.declared import cells_of
-from extval.arrays import Floats
+from extval.arrays import Flags, Floats
 from extval.expressions import Kind
 from extval.predictors.base import Input, Prediction, Predictor, Terms
 from extval.tables import Table
@@ -43,6 +43,9 @@ class Adapted(Predictor):
 
     def terms(self, table: Table) -> Terms | None:
         return None if self.use_defaults else self.inner.terms(self._seen(table))
+
+    def taken_as_is(self, table: Table) -> dict[str, Flags]:
+        return self.inner.taken_as_is(self._seen(table))
 
     def as_model(self) -> Any:
         return self.inner.as_model()

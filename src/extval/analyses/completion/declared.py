@@ -8,7 +8,7 @@ import polars as pl
 from extval.analyses.completion.settings import Settings
 from extval.arrays import Flags
 from extval.errors import ExtvalError, suggest
-from extval.expressions import parse
+from extval.expressions import parse, timestamps
 from extval.expressions.expression import levels_of
 from extval.options.base import split_list
 from extval.options.missing import MissingOptions
@@ -22,6 +22,8 @@ def with_declarations(table: Table, options: PatientOptions) -> Table:
     for text, value in settings.fixed_value.items():
         column = _not_an_outcome(table, text, settings, "--fixed-value")
         values = cells_of(table, column)
+        if table.kind(column) == "date":
+            values = _with_times(table.timestamps(column))
         table = table.replace({column: _filled(table, values, value), _fixed_marks(column): values.is_null()})
     for text, levels in settings.partly_known.items():
         name, _, code = (part.strip() for part in text.rpartition(":"))
@@ -48,7 +50,7 @@ def fixed_values(table: Table, options: MissingOptions) -> Iterator[dict[str, st
 def partly_known(table: Table, column: str, options: MissingOptions) -> Iterator[tuple[Flags, Flags]]:
     """For each partly known code in a column: its rows, and which of the column's levels they may take."""
     for text, written in options.partly_known.items():
-        if table.resolve(text.rpartition(":")[0].strip()) != column:
+        if partly_known_column(table, text) != column:
             continue
         rows = table.flags(_partly_marks(text)).to_numpy()
         wanted = {table.level(column, level) for level in split_list(written)}
@@ -60,6 +62,10 @@ def partly_known(table: Table, column: str, options: MissingOptions) -> Iterator
             )
         if rows.any():
             yield rows, possible
+
+
+def partly_known_column(table: Table, text: str) -> str:
+    return table.resolve(text.rpartition(":")[0].strip())
 
 
 def outcome_columns(table: Table, options: PatientOptions) -> set[str]:
@@ -89,6 +95,17 @@ def _level(table: Table, column: str, written: str) -> str:
             f"{suggest(written, levels_of(table.labels(column)))} Spell it as the data do."
         )
     return level
+
+
+def _with_times(stamps: pl.Series) -> pl.Series:
+    """As text, which alone can hold plain dates beside times, and each time's own offset from UTC."""
+    stamp = pl.col("stamp")
+    clock, offset = timestamps.clock(stamp).cast(pl.Datetime("us")), timestamps.offset(stamp)
+    sign = pl.when(offset < 0).then(pl.lit("-")).otherwise(pl.lit("+"))
+    zone = sign + (offset.abs().cast(pl.Int64) * timestamps.SECOND).cast(pl.Datetime("us")).dt.to_string("%H:%M")
+    timed = pl.concat_str(clock.dt.to_string("%F %T%.f"), zone.fill_null(""))
+    text = pl.when(timestamps.is_timed(stamp)).then(timed).otherwise(clock.dt.to_string("%F"))
+    return stamps.to_frame("stamp").select(text.alias(stamps.name)).to_series()
 
 
 def _filled(table: Table, values: pl.Series, value: str) -> pl.Series:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from extval.analyses.completion.declared import cells_of, outcome_columns, with_declarations
+from extval.analyses.completion.declared import cells_of, outcome_columns, partly_known_column, with_declarations
 from extval.analyses.completion.settings import Settings
 from extval.arrays import Flags, Ints
 from extval.errors import ExtvalError
@@ -19,6 +19,7 @@ from extval.tables import Table, open_table
 KNOWN_FORMS = ((".imp", ".id"), ("_mi_m", "_mi_id"), ("_mj", "_mi"))
 NUMBER_COLUMNS = (".imp", "_mi_m", "Imputation_", "_Imputation_")
 PATIENT = "<patient>"
+_OWN_WAYS = ("as-is", "clinic", "defaults")
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,15 @@ class LongForm:
 def one_row_each(
     table: Table, options: PatientOptions, predictors: Sequence[Predictor], also: Iterable[str | None] = ()
 ) -> Table:
-    """The patients as they were recorded, if the table is in long form. `also` names further expressions in use."""
+    """The patients as they were recorded, if the table is in long form. `also` names further expressions in use.
+
+    Fitted models are told here of the columns whose imputed values the user supplied or asked for.
+    """
     settings = Settings.of(options)
     found = LongForm.find(table, settings)
+    partly_known = [partly_known_column(table, text) for text in settings.partly_known]
+    for predictor in predictors:
+        predictor.require(table, partly_known if found is None else predictor.uses)
     if found is None:
         return table
     _check(found, settings)
@@ -108,7 +115,7 @@ def one_row_each(
 
 def _check(found: LongForm, options: Settings) -> None:
     table, count = found.table, len(found.rows)
-    if options.missing in ("clinic", "defaults") or options.auxiliary or options.imputations not in (None, count):
+    if options.missing in _OWN_WAYS or options.auxiliary or options.imputations not in (None, count):
         raise ExtvalError(
             f"{table.name} already holds {count} imputations. Leave out --missing, --imputations and --auxiliary, "
             "or give only the original rows."

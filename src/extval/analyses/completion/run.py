@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from extval.analyses.completion.adapted import Adapted
+from extval.analyses.completion.as_is import AsIs, cannot_take, refusal
 from extval.analyses.completion.columns import Column, read_cells, read_inputs
 from extval.analyses.completion.declared import fixed_values
 from extval.analyses.completion.gaps import Gaps, unpredicted
@@ -16,6 +17,7 @@ from extval.analyses.completion.long_form import PATIENT, LongForm
 from extval.analyses.completion.settings import Settings
 from extval.analyses.completion.sources import AsGiven, Imputed, Source, Summary, Supplied
 from extval.analyses.rubin import combine
+from extval.analyses.validation.censoring import Censoring
 from extval.analyses.validation.patients import Patients
 from extval.analyses.validation.selection import prevalence_weights
 from extval.arrays import Flags
@@ -26,6 +28,9 @@ from extval.progress import announce
 from extval.results.catalogue.missing import COMPLETE_CASE, WITHOUT_IMPUTED_CLUSTERS
 from extval.results.result import Tables, headline, keyed, stack
 
+# Decides, from the first completed data set, how all of them allow for censoring.
+Settle = Callable[[Patients], Censoring]
+
 MISSING_INPUT = "An input is missing"
 
 
@@ -34,6 +39,7 @@ class Completed:
     tables: Tables  # `analysis` is empty in the headline rows
     patients: Patients  # those behind the headline rows, with their flow, and with their gaps still empty
     info: dict[str, Any] = field(default_factory=dict)  # further keys for result.json
+    censoring: Censoring = field(default_factory=Censoring)
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,7 @@ class Completion:
     number: int = 0
     # Further poolings that are wanted, by the name of the analysis: the clusters to leave out of each.
     left_out: Mapping[str, list[str]] = field(default_factory=dict)
+    censoring: Censoring = field(default_factory=Censoring)
     _made: list[tuple[Patients, Summary]] = field(default_factory=list, init=False, repr=False)
 
     @property
@@ -56,7 +63,7 @@ class Completion:
     @property
     def patients(self) -> Patients:
         """Every predictor gives each of them a prediction."""
-        return self.made[0]
+        return self.censoring.applied(self.made[0])
 
     @property
     def is_imputed_here(self) -> bool:
@@ -66,33 +73,47 @@ class Completion:
     def holding_out(self, rows: Flags) -> Patients:
         """All the patients, completed by an imputer that was fitted without these rows and then applied to them."""
         patients = self.source.complete_without(self.number, rows)
-        return self.patients if patients is None else patients
+        return self.patients if patients is None else self.censoring.applied(patients)
 
 
-def over_completions(patients: Patients, options: PatientOptions, analyse: Callable[..., Tables]) -> Completed:
+def over_completions(
+    patients: Patients, options: PatientOptions, analyse: Callable[..., Tables], settle: Settle | None = None
+) -> Completed:
     """`analyse(patients)` for each completed data set, combined. It must pickle.
 
-    Where whole clusters lack an input, it is also given `left_out=`, as in `Completion`.
+    Where whole clusters lack an input, it is also given `left_out=`, as in `Completion`; and where `settle`
+    decides on censoring at treatment, `at_treatment=`.
     """
-    return over_imputations(patients, options, partial(_with_patients, analyse))
+    return over_imputations(patients, options, partial(_with_patients, analyse), settle=settle)
 
 
 def over_imputations(
-    patients: Patients, options: PatientOptions, analyse: Callable[[Completion], Tables], beside: bool = True
+    patients: Patients,
+    options: PatientOptions,
+    analyse: Callable[[Completion], Tables],
+    beside: bool = True,
+    settle: Settle | None = None,
 ) -> Completed:
     """As `over_completions`, for an analysis that holds rows out. `beside` adds the complete-case analysis."""
     settings = Settings.of(options)
     fixed = list(fixed_values(patients.table, settings))
     method, gaps, source = _source(patients, settings)
+    analysed = source.patients if isinstance(source, AsGiven) else gaps.patients
+    as_is = AsIs.of(analysed)
+    if method == "complete" and as_is.cells:
+        as_is.check_options_are_used(settings)
+        method, gaps = "as-is", as_is.gaps()
+        source = AsGiven(patients, gaps)
     absent = gaps.absent() if isinstance(source, Imputed | Supplied) else {}
     lacking = _names(gaps.patients, np.logical_or.reduce(list(absent.values()))) if absent else []
     left_out = {WITHOUT_IMPUTED_CLUSTERS: lacking} if lacking else {}
-    task = partial(_analysed, source, analyse, left_out)
+    settle = settle or partial(Censoring.of, option=options.censoring)
+    censoring = Censoring() if options.time is None else settle(source.complete(0)[0])
+    task = partial(_analysed, source, analyse, left_out, censoring)
     answers = distribute(task, range(source.count), settings.scheduler if source.count > 1 else None)
     tables = _marked(combine([tables for tables, _ in answers], settings.level), gaps.patients, absent)
-    analysed = source.patients if isinstance(source, AsGiven) else gaps.patients
     if method == "complete" and not fixed:
-        return Completed(tables, analysed)
+        return Completed(tables, analysed, censoring.info(analysed), censoring)
 
     diagnostics, about = source.describe([summary for _, summary in answers])
     info = {
@@ -103,25 +124,32 @@ def over_imputations(
         "imputed_clusters": len(lacking),
         "fixed": fixed,
         **about,
+        **as_is.record(),
+        **(cannot_take(gaps, settings) if method == "impute" else {}),
     }
     parts = [tables, diagnostics]
     if beside and method not in ("complete", "complete-case") and gaps.incomplete.any():
-        complete_cases, info["no_complete_case"] = _complete_case(gaps, settings, analyse, about)
+        complete_cases, info["no_complete_case"] = _complete_case(gaps, settings, analyse, about, censoring)
         parts.append(complete_cases)
-    return Completed(stack(parts), analysed, {"missing": info})
+    return Completed(stack(parts), analysed, {"missing": info, **censoring.info(analysed)}, censoring)
 
 
 def _with_patients(analyse: Callable[..., Tables], completion: Completion) -> Tables:
-    further = {"left_out": completion.left_out} if completion.left_out else {}
+    given = {"left_out": completion.left_out, "at_treatment": completion.censoring.at_treatment}
+    further = {name: value for name, value in given.items() if value}
     return analyse(completion.patients, **further)
 
 
 def _analysed(
-    source: Source, analyse: Callable[[Completion], Tables], left_out: Mapping[str, list[str]], number: int
+    source: Source,
+    analyse: Callable[[Completion], Tables],
+    left_out: Mapping[str, list[str]],
+    censoring: Censoring,
+    number: int,
 ) -> tuple[Tables, Summary]:
     if source.count > 1:
         announce(f"Imputation {number + 1} of {source.count}")
-    completion = Completion(source, number, left_out)
+    completion = Completion(source, number, left_out, censoring)
     return analyse(completion), completion.made[1]
 
 
@@ -134,13 +162,15 @@ def _source(patients: Patients, options: Settings) -> tuple[str, Gaps, Source]:
     if not incomplete.any():
         return "complete", Gaps(patients, incomplete, ()), AsGiven(patients)
     gaps = Gaps(patients, incomplete, read_inputs(table, patients.predictors, options))
+    if options.missing == "as-is":
+        raise refusal(gaps)
     if options.missing == "defaults":
         return "defaults", gaps, AsGiven(_with_defaults(gaps, options), gaps)
     gaps.refuse_unobserved()
     if options.missing != "complete-case":
         fillable = gaps.without("An input that cannot be imputed is missing", gaps.unfillable())
         if fillable.needed:
-            return options.missing, fillable, Imputed(fillable, options)
+            return "impute" if options.imputes else options.missing, fillable, Imputed(fillable, options)
     return "complete-case", gaps, AsGiven(_without(patients, MISSING_INPUT, incomplete, options), gaps)
 
 
@@ -183,7 +213,11 @@ def _without(patients: Patients, reason: str, rows: Flags, options: Settings) ->
 
 
 def _complete_case(
-    gaps: Gaps, options: Settings, analyse: Callable[[Completion], Tables], about: Mapping[str, Any]
+    gaps: Gaps,
+    options: Settings,
+    analyse: Callable[[Completion], Tables],
+    about: Mapping[str, Any],
+    censoring: Censoring,
 ) -> tuple[Tables, str | None]:
     """The headline rows for the complete cases, or else why there are none."""
     if not about.get("original_rows", True):
@@ -195,7 +229,7 @@ def _complete_case(
         complete = _without(gaps.patients, MISSING_INPUT, gaps.incomplete, options)
         for outcome in complete.outcomes:
             outcome.check(complete.observed)
-        tables = analyse(Completion(AsGiven(complete)))
+        tables = analyse(Completion(AsGiven(complete), censoring=censoring.for_part(complete)))
     except ExtvalError as error:
         return {}, f"they cannot be analysed alone ({str(error).rstrip('.')})"
     return keyed(headline(tables), analysis=COMPLETE_CASE), None

@@ -46,11 +46,25 @@ def _what_was_done(view: View, about: About) -> str:
     done = {
         "impute": f"The results combine {count} imputations.",
         "supplied": f"The results combine the {count} imputations that came with the data.",
+        "as-is": "Nothing was imputed.",
         "complete-case": "They were left out, which can bias every measure.",
         "clinic": "They got the likeliest values, without use of the outcome, as they would in the clinic.",
         "defaults": "They got the model's own defaults, where it states them.",
     }
     return f"{lacked} {done[method]}"
+
+
+def _left_to_models(about: About) -> Iterator[str]:
+    for item in about.get("as_is", ()):
+        names = wording.listing(item["variables"], most=5)
+        yield f"{item['model']} was given the missing values of {names} as they are, to deal with in its own way."
+    for item in about.get("cannot_take", ()):
+        names = wording.listing(item["variables"], most=5, word="or")
+        yield f"{item['model']} cannot take a missing value of {names}, so got imputed ones."
+
+
+def _summary(view: View, about: About) -> str:
+    return " ".join([*_fixed(about), _what_was_done(view, about), *_left_to_models(about)])
 
 
 def _fixed(about: About) -> Iterator[str]:
@@ -72,7 +86,7 @@ def _cautions(view: View, about: About) -> Iterator[Note]:
 
 def opening(view: View) -> Iterator[Block]:
     if about := view.info.get("missing"):
-        yield Paragraph(" ".join([*_fixed(about), _what_was_done(view, about)]), "Missing inputs")
+        yield Paragraph(_summary(view, about), "Missing inputs")
         yield from _cautions(view, about)
 
 
@@ -80,7 +94,7 @@ def section(view: View) -> Section | None:
     about = view.info.get("missing")
     if not about:
         return None
-    blocks: list[Block | None] = [Paragraph(" ".join([*_fixed(about), _what_was_done(view, about)]))]
+    blocks: list[Block | None] = [Paragraph(_summary(view, about))]
     blocks += [*_cautions(view, about), _by_variable(view)]
     if about["method"] not in ("complete", "complete-case"):
         blocks += [_beside(target, about) for target in view.targets]
@@ -96,7 +110,7 @@ def section(view: View) -> Section | None:
 
 def methods(view: View) -> Iterator[Method]:
     about = view.info.get("missing") or {"method": None, "fixed": []}
-    yield from (Method(sentence) for sentence in _fixed(about))
+    yield from (Method(sentence) for sentence in (*_fixed(about), *_left_to_models(about)))
     if about["method"] in ("impute", "clinic"):
         held = ["the other inputs", *(["the outcome"] if about["method"] == "impute" else []), *about["auxiliary"]]
         levels = f", with random effects for {view.units}" if view.cluster else ""
@@ -154,7 +168,8 @@ def _beside(target: Target, about: About) -> Table:
     }
     beside = {name: own for name, other in others.items() if (own := other.pooled if target.pooled else other.whole)}
     is_multiple = about["imputations"] > 1
-    columns: list[Column | str] = ["Measure", "Imputed" if is_multiple else "Filled in", *beside]
+    heading = {"as-is": "As they are"}.get(about["method"], "Imputed" if is_multiple else "Filled in")
+    columns: list[Column | str] = ["Measure", heading, *beside]
     columns += [Column("Missing information", 0, True), "Monte Carlo error"] if is_multiple else []
     rows = []
     for measure in (measure for measure in view.key_measures if measure in main):

@@ -1,0 +1,163 @@
+"""The frames that a fitted model is given: the user's own cells, but for those that the user asked to have changed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from extval.arrays import Flags, Ints
+from extval.expressions import Expression, timestamps
+from extval.predictors.estimators.adapter import Adapter
+from extval.predictors.estimators.frames import BLANK, Operations
+from extval.predictors.estimators.originals import declared_missing, original, pandas_index
+from extval.tables import Table
+from extval.tables.store import Lock
+
+_PLAIN_FLAGS = {"0", "1", "true", "false", "True", "False", "TRUE", "FALSE"}
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column as places in a series. It is put together last, so rows that leave do not change its type."""
+
+    values: Any
+    places: Ints
+    missing: Flags
+
+    def take(self, rows: Ints) -> "Cells":
+        return Cells(self.values, self.places[rows], self.missing[rows])
+
+    def blanked(self) -> "Cells":
+        """Every cell missing, in the user's own way if some cell is."""
+        place = self.places[self.missing.argmax()] if self.missing.any() else BLANK
+        return Cells(self.values, np.full_like(self.places, place), np.ones_like(self.missing))
+
+    def filled(self) -> "Cells":
+        """With the first observed value, if there is one, in every missing cell."""
+        return self.take(np.where(self.missing, self.missing.argmin(), np.arange(len(self.places))))
+
+
+@dataclass
+class _Original:
+    table: Table
+    column: str
+    library: Operations
+    cells: Cells
+
+    def seen_in(self, view: Table, rows: Ints) -> Cells:
+        """With the cells that imputation or a declaration changed."""
+        cells = self.cells.take(rows)
+        if not view.is_replaced(self.column):
+            return cells
+        now, before = self._keys(view), self._keys(self.table.take(rows))
+        is_date = self.table.kind(self.column) == "date"
+        changed = (now.is_null() != before.is_null() if is_date else now.ne_missing(before)).to_numpy()
+        if not changed.any():
+            return cells
+        wanted, places = now.filter(changed), cells.places.copy()
+        missing = np.where(changed, now.is_null().to_numpy(), cells.missing)
+        places[changed] = BLANK if self._holds_numbers else self._donors_of(wanted)
+        new = changed & ~missing & (places == BLANK)
+        if not new.any():
+            return Cells(cells.values, places, missing)
+        kept = places != BLANK
+        values = self.library.extended(self.library.take(cells.values, places[kept]), now.filter(new))
+        places[kept], places[new] = np.split(np.arange(len(values)), [np.count_nonzero(kept)])
+        return Cells(values, places, missing)
+
+    @property
+    def _holds_numbers(self) -> bool:
+        return self.library.is_numeric(self.cells.values)
+
+    def _keys(self, view: Table) -> pl.Series:
+        """The cells as the imputer knows them."""
+        if self._holds_numbers and self.table.kind(self.column) != "date":
+            return view.numbers(self.column)
+        labels = view.labels(self.column).cast(pl.String)
+        is_number = self._holds_numbers or self.table.kind(self.column) == "number"
+        return labels.cast(pl.Float64, strict=False) if is_number else labels
+
+    def _donors_of(self, keys: pl.Series) -> Ints:
+        found = keys.to_frame("key").join(self._donors, on="key", how="left", maintain_order="left")
+        return found["row"].fill_null(BLANK).to_numpy()
+
+    @cached_property
+    def _donors(self) -> pl.DataFrame:
+        """For each level, a row that has its commonest spelling."""
+        cells = pl.DataFrame({"key": self._keys(self.table), "spelling": self.library.codes(self.cells.values)})
+        cells = cells.with_columns(row=pl.int_range(pl.len())).filter(~self.cells.missing)
+        spellings = cells.group_by("key", "spelling").agg(pl.len(), pl.col("row").first())
+        spellings = spellings.with_columns(
+            text=pl.Series([str(each) for each in self._at(spellings["row"])], dtype=str)
+        )
+        return spellings.sort("len", "text", descending=[True, False]).unique("key", keep="first").select("key", "row")
+
+    def _at(self, rows: pl.Series) -> Any:
+        return self.library.take(self.cells.values, rows.to_numpy())
+
+
+@dataclass
+class Feed:
+    """Makes frames of one library for one model."""
+
+    model: Adapter
+    sources: Mapping[str, Expression]
+    library: Operations
+    # By the table as it was opened: the development data are another.
+    _originals: dict[tuple[Table, str], _Original | None] = field(default_factory=dict)
+    _lock: Lock = field(default_factory=Lock)
+
+    def cells(self, table: Table) -> dict[str, Cells]:
+        rows, found = table.origin_rows(), {}
+        for feature, source in self.sources.items():
+            own = self._original(table.opened, feature)
+            found[feature] = self._derived(source, table) if own is None else own.seen_in(table, rows)
+        return found
+
+    def frame(self, cells: Mapping[str, Cells], table: Table, rows: Ints) -> Any:
+        """Of some of a table's rows."""
+        index = pandas_index(table)
+        columns = {name: self.library.take(own.values, own.places[rows]) for name, own in cells.items()}
+        return self.library.frame(columns, None if index is None else index[table.origin_rows()[rows]])
+
+    def is_category(self, table: Table, feature: str) -> bool:
+        own = self._original(table.opened, feature)
+        return own is not None and (feature in self.model.levels or self.library.is_category(own.cells.values))
+
+    def _original(self, opened: Table, feature: str) -> _Original | None:
+        with self._lock:
+            if (opened, feature) not in self._originals:
+                self._originals[opened, feature] = self._read(opened, feature)
+            return self._originals[opened, feature]
+
+    def _read(self, opened: Table, feature: str) -> _Original | None:
+        column = self.sources[feature].column
+        if column is None or column not in opened.columns:
+            return None
+        values = original(opened, column, self.library, self.model, feature)
+        if values is None:
+            return None
+        declared = declared_missing(opened, column)
+        places = np.where(declared, BLANK, np.arange(len(declared), dtype=np.int32))
+        return _Original(opened, column, self.library, Cells(values, places, declared | self.library.missing(values)))
+
+    def _derived(self, source: Expression, table: Table) -> Cells:
+        kind = source.kind(table)
+        if kind == "flag" and source.column and not set(source.labels(table).unique().drop_nulls()) <= _PLAIN_FLAGS:
+            kind = "label"
+        if kind == "date":
+            values = _as_on_the_clock(source.timestamps(table))
+        else:
+            values = source.labels(table).cast(pl.String) if kind == "label" else source.numbers(table)
+        return Cells(self.library.converted(values), np.arange(len(values)), values.is_null().to_numpy())
+
+
+def _as_on_the_clock(stamps: pl.Series) -> pl.Series:
+    """Plain dates, unless some cell has a time."""
+    frame, stamp = stamps.to_frame("stamp"), pl.col("stamp")
+    if not frame.select(timestamps.is_timed(stamp).any()).item():
+        return timestamps.days_of(stamps)
+    return frame.select(timestamps.clock(stamp).cast(pl.Datetime("us"))).to_series()
