@@ -15,11 +15,12 @@ from extval.evidence.fields import EXTRA, FORMS, MODELS, RUBRICS, SHEETS, VALIDA
 from extval.evidence.relatedness import read_rubric
 from extval.options.registry import ImportOptions
 from extval.tables import Table, open_table
+from extval.tables.cells import NOT_REPORTED
 
 GUIDE = "guide"
 # A form's columns that only inform the reviewer start with this.
 CONTEXT = "about_"
-NOT_REPORTED = ("nr", "n.r.", "not reported", "not stated", "unknown", "unclear")
+_NO_FIGURE = (*NOT_REPORTED, "unknown", "unclear")
 # Sodium, and people. Programs write a missing value in other cases, such as NA, NaN, NULL and null.
 _NAMES = ("Na", "Nan", "Nat", "Null")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -175,7 +176,7 @@ def _cells(table: Table, column: str, field: Field, faults: list[str]) -> list[A
     values: list[Any] = list(text)
     if field.kind != "text":
         values = [None] * len(text)
-        rows = [row for row, cell in enumerate(text) if cell is not None and folded(cell) not in NOT_REPORTED]
+        rows = [row for row, cell in enumerate(text) if cell is not None and folded(cell) not in _NO_FIGURE]
         for row, value in zip(rows, _typed(table, column, field, rows, faults), strict=True):
             values[row] = value
     for row, value in enumerate(values):

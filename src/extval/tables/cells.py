@@ -9,6 +9,8 @@ import polars as pl
 MISSING = ("na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "#null!", "\\n", ".")
 # These can be labels, so they are missing only where a number, a date or a flag is due.
 NO_VALUE = (*MISSING, "-", "--", "–", "—", "?", "..", "none", "nd", "missing", "unknown", "not available", "not known")
+# What reviewers write where a paper gives no figure. In patients' data, NR can be a result.
+NOT_REPORTED = ("nr", "n.r.", "n/r", "not reported", "not stated")
 # Stata and SAS write their further kinds of missing as .a to .z.
 _TAGGED_MISSING = r"^\.[a-z_]$"
 # White space, and the marks of no width that come with text copied from a page or with files joined end to end.

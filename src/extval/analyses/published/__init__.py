@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from extval.analyses.pooling import pool_estimates
-from extval.analyses.published.cells import NOT_REPORTED
 from extval.analyses.published.influence import leave_one_out
 from extval.analyses.published.moderators import regress_on_moderators
 from extval.analyses.published.reading import read_reports
@@ -20,6 +19,7 @@ from extval.options.pool import PoolOptions
 from extval.results.catalogue import MEASURES, TABLES
 from extval.results.result import MAIN, Result, keyed
 from extval.tables import Table, open_table
+from extval.tables.cells import NOT_REPORTED
 
 
 def pool_published(options: PoolOptions) -> Result:

@@ -11,7 +11,6 @@ from extval.tables import Table
 from extval.tables.cells import Rules
 from extval.tables.numbers import read_numbers
 
-NOT_REPORTED = ("nr", "n.r.", "n/r", "not reported", "not stated")
 _NUMBER = r"[-+−–]?(?:[0-9]+(?:[.,][0-9]+)?|\.[0-9]+)%?"
 _LEVEL = r"(?:(?<level>[0-9]{2}(?:\.[0-9])?) ?% ?)?(?:CI|CrI)[:,]? ?"
 _INTERVAL = rf"(?:{_LEVEL})?(?<lower>{_NUMBER}) ?(?:to|[-−–—;]|, ) ?(?<upper>{_NUMBER})"

@@ -71,7 +71,8 @@ def _reported(table: Table, expressions: dict[str, Expression], options: PoolOpt
     n, *others = (expressions[name].column if name in expressions else None for name in ("n", "events", "expected"))
     if n is not None:
         table = with_counts(table, n, filter(None, others), options.decimal)
-    reported, beside = {}, {}
+    reported: dict[str, pl.Series] = {}
+    beside: dict[str, pl.Series] = {}
     for name, expression in expressions.items():
         side = name.rpartition("_")[2]
         if side in ("lower", "upper"):

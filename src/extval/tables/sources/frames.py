@@ -130,10 +130,16 @@ def _zoned(column: Any) -> pl.Series:
     instants = pl.Series(values=column.dt.tz_convert("UTC").dt.tz_localize(None).to_numpy("M8[us]", na_value=None))
     with suppress(pl.exceptions.PolarsError):
         return instants.dt.replace_time_zone("UTC").dt.convert_time_zone(str(column.dt.tz))
+    clocks = from_pandas(column.dt.tz_localize(None))
+    if clocks.equals(clocks.dt.truncate("1d")):
+        return clocks
     # Polars knows only the zones that have names. Text can hold any offset.
-    return pl.Series(
-        values=column.map(str, na_action="ignore").to_numpy(object, na_value=None).tolist(), dtype=pl.String
-    )
+    minutes = (clocks - instants).dt.total_minutes()
+    offsets = {
+        each: f"{'-' if each < 0 else '+'}{abs(each) // 60:02}:{abs(each) % 60:02}"
+        for each in minutes.drop_nulls().unique()
+    }
+    return clocks.dt.to_string("%F %T%.f") + minutes.replace_strict(offsets, return_dtype=pl.String)
 
 
 def _typed(values: list[Any]) -> pl.Series:

@@ -11,6 +11,7 @@ from rdata.parser import DEFAULT_ALTREP_MAP, RData, RObject, RObjectType, parse_
 from rdata.parser._parser import BYTECODE_SPECIAL_SET
 from rdata.parser._xdr import ParserXDR
 
+from extval.arrays import Floats
 from extval.errors import ExtvalError
 from extval.expressions.timestamps import DAY, SECOND
 from extval.tables.sources.base import File
@@ -23,7 +24,7 @@ _TYPE_BITS = 0xFF
 _DEEPEST = 20_000
 
 
-class _Parser(ParserXDR):
+class _Parser(ParserXDR):  # type: ignore[misc]
     _next_is_type = False
 
     def parse_R_object(
@@ -38,7 +39,7 @@ class _Parser(ParserXDR):
         return super().parse_R_object(reference_list, bytecode_rep_list, info_int)
 
     def parse_int(self) -> int:
-        number = super().parse_int()
+        number: int = super().parse_int()
         if self._next_is_type:
             self._next_is_type, own = False, number & _TYPE_BITS
             return number - own + _SAME_LAYOUT.get(own, own)
@@ -107,9 +108,7 @@ class Saved:
 
     def _clock_times(self, column: RObject) -> Any:
         """What strptime() gives: a list of seconds, minutes and so on, with years from 1900 and months from 0."""
-        second, minute, hour, day, month, year, _, _, summer = (
-            np.ma.filled(np.ma.asarray(part.value, float), np.nan) for part in column.value[:9]
-        )
+        second, minute, hour, day, month, year, _, _, summer = (_floats(part.value) for part in column.value[:9])
         months = np.nan_to_num((year - 70) * 12 + month).astype("M8[M]")
         days = months.astype("M8[D]").astype(float) + day - 1
         clocks = _moments(((days * 24 + hour) * 60 + minute) * 60 + second, SECOND)
@@ -146,7 +145,7 @@ class Saved:
         return vector.value if isinstance(vector.value, np.ndarray) else []
 
     def _text(self, string: RObject) -> str | None:
-        text = convert_char(string, default_encoding=self._encoding)
+        text: str | bytes | None = convert_char(string, default_encoding=self._encoding)
         if isinstance(text, bytes):
             raise ExtvalError(
                 f"{self._file.name} has text that is not in the encoding {self._encoding}. "
@@ -157,15 +156,16 @@ class Saved:
 
 def _parsed(file: File) -> RData:
     with file.unpacked() as stream:
-        content = memoryview(stream.read())
-    start = len(b"RDX3\n") if content[:3] == b"RDX" else 0
+        content = stream.read()
+    start = len(b"RDX3\n") if content.startswith(b"RDX") else 0
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _DEEPEST))
     try:
         # X marks R's usual, portable form.
-        if content[start : start + 2] != b"X\n":
+        if not content.startswith(b"X\n", start):
             return parse_data(content)
-        return _Parser(content[start + 2 :], expand_altrep=True, altrep_constructor_dict=DEFAULT_ALTREP_MAP).parse_all()
+        body = memoryview(content)[start + 2 :]
+        return _Parser(body, expand_altrep=True, altrep_constructor_dict=DEFAULT_ALTREP_MAP).parse_all()
     finally:
         sys.setrecursionlimit(limit)
 
@@ -180,6 +180,11 @@ def _joined(rows: Any) -> Any:
     return _series([" ".join(map(str, row)) for row in rows])
 
 
+def _floats(values: Any) -> Floats:
+    floats: Floats = np.ma.filled(np.ma.asarray(values, float), np.nan)
+    return floats
+
+
 def _moments(values: Any, microseconds_each: int) -> Any:
-    elapsed = np.round(np.ma.filled(np.ma.asarray(values, float), np.nan) * microseconds_each)
+    elapsed = np.round(_floats(values) * microseconds_each)
     return pd.Series(np.where(np.isfinite(elapsed), elapsed, np.nan).astype("m8[us]") + np.datetime64(0, "us"))
