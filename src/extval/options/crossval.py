@@ -170,6 +170,8 @@ class CrossvalOptions(
             raise ValueError("--all-follow-up needs --time, the follow-up time.")
         if len(set(self.horizon)) > 1 and self.time_unit is None:
             raise ValueError("Several horizons need --time-unit, so that the saved model can tell them apart.")
+        if self.missing == "as-is":
+            raise ValueError("--missing as-is is for a model that is already fitted. Leave it out, to impute.")
         if self.missing == "defaults":
             raise ValueError("--missing defaults is for a published model. Give --fixed-value COLUMN=VALUE.")
         return self

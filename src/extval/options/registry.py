@@ -64,6 +64,11 @@ class ImportOptions(ReadOptions, RegistryOptions):
     map: Annotated[Pairs, Flag("Read a field from a column of another name: c=AUC.", "FIELD=COLUMN")]
     replace: Annotated[bool, Flag("Let the files change or clear what is stored, not only fill its gaps.")] = False
 
+    def unused(self) -> Unused:
+        yield from super().unused()
+        for name in ("date_order", "century_start", "time_zone"):
+            yield name, "a registry holds no dates. Leave it out."
+
 
 class AddOptions(RegistryOptions):
     """Adding."""
