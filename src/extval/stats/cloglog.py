@@ -8,12 +8,11 @@ import math
 import numpy as np
 
 from extval.arrays import Flags, Floats, Ints
+from extval.stats.glm import NO_OFFSET, TILE
 from extval.stats.groups import Groups
 from extval.stats.jit import kernel, summing_kernel
 from extval.stats.newton import Fit, maximise
 
-# Rows handled at a time: few enough to stay in the fastest cache.
-_TILE = 512
 # Weights rise with the hazard, but no further than at this linear predictor, a risk of 93%: a model may be too sure.
 _HIGHEST = 1.0
 
@@ -24,15 +23,16 @@ class Cloglog:
     `residual` and `curvature` are each row's, times its weight, where the derivatives were last taken.
     """
 
-    def __init__(self, terms: Floats, y: Floats, weight: Floats, groups: Groups) -> None:
+    def __init__(self, terms: Floats, y: Floats, weight: Floats, groups: Groups, offset: Floats | None = None) -> None:
         self.terms, self.y, self.weight, self.groups = np.ascontiguousarray(terms), y, weight, groups
+        self._offset = NO_OFFSET if offset is None else offset
         self.residual, self.curvature = np.zeros(len(y)), np.zeros(len(y))
 
     def derivatives(self, coefficients: Floats, active: Flags) -> tuple[Floats, Floats]:
         """Each active group's score, and minus its derivative."""
         count, size = coefficients.shape
         score, information = np.zeros((count, size)), np.zeros((count, size, size))
-        rows = self.terms, self.y, self.weight, self.groups.offsets, np.flatnonzero(active)
+        rows = self.terms, self.y, self.weight, self._offset, self.groups.offsets, np.flatnonzero(active)
         _derivatives(*rows, np.ascontiguousarray(coefficients), self.residual, self.curvature, score, information)
         return score, information
 
@@ -50,6 +50,7 @@ def _derivatives(
     terms: Floats,
     y: Floats,
     weight: Floats,
+    offset: Floats,
     offsets: Ints,
     groups: Ints,
     coefficients: Floats,
@@ -59,12 +60,12 @@ def _derivatives(
     information: Floats,
 ) -> None:
     size = len(terms) + 1
-    design, hazards = np.ones((size, _TILE)), np.empty(_TILE)
+    design, hazards = np.ones((size, TILE)), np.empty(TILE)
     for group in groups:
-        for first in range(offsets[group], offsets[group + 1], _TILE):
-            start, tile = np.uint64(first), range(np.uint64(min(_TILE, offsets[group + 1] - first)))
+        for first in range(offsets[group], offsets[group + 1], TILE):
+            start, tile = np.uint64(first), range(np.uint64(min(TILE, offsets[group + 1] - first)))
             for i in tile:
-                hazards[i] = coefficients[group, 0]
+                hazards[i] = coefficients[group, 0] + (offset[start + i] if len(offset) else 0.0)
             for term in range(1, size):
                 for i in tile:
                     design[term, i] = terms[term - 1, start + i]

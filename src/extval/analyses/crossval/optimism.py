@@ -76,4 +76,5 @@ def _drawn_and_all(layout: Layout, fitted: Fitted, copies: Ints) -> Sample:
         weight,
         weighted=layout.patients.weight is not None,
         copies=bool((weight == np.round(weight)).all()),
+        censored_by=observed.censored_by,
     )

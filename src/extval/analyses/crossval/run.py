@@ -32,7 +32,7 @@ from extval.results.result import ALL, Result, Tables, conform, stack
 from extval.tables import Table
 
 # These compare patients with each other, and so feel the small differences between the folds' fits.
-RANKING = ["c", "c_uno", "auc", "mbc", "d", "r2_d", "r", "slope"]
+RANKING = ["c", "c_uno", "auc", "mbc", "d", "r2_d", "r", "slope", "slope_horizon"]
 NOTES = {LEFT_OUT: "a term could not be estimated without it", SEPARATES: "the fit without it was penalised"}
 
 

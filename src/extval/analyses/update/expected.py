@@ -40,7 +40,7 @@ def errors_to_expect(ladder: Ladder, update: Update) -> dict[str, Floats]:
         whole[:, 1] += ladder.on_link_scale * np.nan_to_num(ladder.scaling.unit[0], posinf=0) / ladder.scaling.outcome
         along = whole[:, update.places] @ within
         along /= (along * whole[:, update.places]).sum(axis=1, keepdims=True)
-        found["slope"] = np.sqrt(np.einsum("gi,gij,gj->g", along, errors, along))
+        found["slope"] = found["slope_horizon"] = np.sqrt(np.einsum("gi,gij,gj->g", along, errors, along))
     return found
 
 

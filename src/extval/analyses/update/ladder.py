@@ -1,5 +1,6 @@
 """Fits the steps of one model at one horizon."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,9 +12,10 @@ from extval.analyses.validation.patients import Patients
 from extval.arrays import Flags, Floats, Ints
 from extval.options.update import UpdateOptions
 from extval.outcomes.fitting import family_of
-from extval.outcomes.fitting.by_group import Cases
+from extval.outcomes.fitting.at_horizon import LineAtHorizon
+from extval.outcomes.fitting.by_group import Cases, Likelihood
 from extval.outcomes.fitting.family import Rows
-from extval.outcomes.fitting.regression import Scaling
+from extval.outcomes.fitting.regression import Scaling, Unfittable
 from extval.outcomes.fitting.shrinkage import NO_BLOCK, Priors, Solution, fit_shrunken
 from extval.stats.collinearity import independent
 
@@ -88,7 +90,13 @@ class Ladder:
         blocks = np.array([0, *(BLOCKS[part] for part in self.parts)])[places]
         shrinks = (blocks > BLOCKS["calibration"]) & (self.options.shrinkage == "auto")
         own = blocks if step.by_cluster else np.full(len(places), NO_BLOCK)
-        return self.fit_with(cases, places, Priors(np.where(shrinks, blocks, NO_BLOCK), own), near, tolerance)
+        priors = Priors(np.where(shrinks, blocks, NO_BLOCK), own)
+        update = self.fit_with(cases, places, priors, near, tolerance)
+        is_line = step.rung == "slope" and len(places) == 2
+        if is_line and self.family.recalibrates_at_horizon and (line := LineAtHorizon.of(cases, step.by_cluster)):
+            with suppress(Unfittable):  # The regression's own line then stands, as it does with very few events.
+                return self.fit_with(cases, places, priors, update, tolerance, line)
+        return update
 
     def places(self, step: Step, cases: Cases, free: bool) -> Ints:
         """The step's coefficients that can be estimated. With no prior, none may follow from those before it."""
@@ -100,7 +108,13 @@ class Ladder:
         return np.append(0, wanted + 1)
 
     def fit_with(
-        self, cases: Cases, places: Ints, priors: Priors, near: Update | None = None, tolerance: float = TOLERANCE
+        self,
+        cases: Cases,
+        places: Ints,
+        priors: Priors,
+        near: Update | None = None,
+        tolerance: float = TOLERANCE,
+        likelihood: Likelihood | None = None,
     ) -> Update:
         rows, by_cluster = cases.rows, priors.own[0] != NO_BLOCK
         present = rows.cluster[rows.clusters.starts] if by_cluster else np.zeros(1, dtype=np.int64)
@@ -109,7 +123,7 @@ class Ladder:
             start[:, 0] = self._rough_baseline(cases)
         else:
             start[:] = (near.common + by_cluster * near.own[present])[:, places]
-        solution = fit_shrunken(cases.likelihood(places[1:] - 1, by_cluster), priors, start, tolerance)
+        solution = fit_shrunken(likelihood or cases.likelihood(places[1:] - 1, by_cluster), priors, start, tolerance)
         common, own = np.zeros(len(self.names) + 1), np.zeros((len(self.has_own), len(self.names) + 1))
         common[places] = solution.common
         own[np.ix_(present, places)] = solution.own * self.has_own[present, None]

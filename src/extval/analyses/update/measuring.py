@@ -19,7 +19,7 @@ from extval.results.declarations import normal_quantile
 from extval.results.result import ALL, MAIN, Tables, conform, keyed, matching, stack
 
 # Within a cluster these, like the ranking, are spoilt by a baseline that differs from fold to fold.
-LINE = ("slope", "line_intercept", "mbc_calibrated")
+LINE = ("slope", "slope_horizon", "line_intercept", "mbc_calibrated")
 # Means over patients, whose paired differences cross-fitting gets right.
 LOSSES = ("brier", "scaled_brier", "r2", "rmse", "mae")
 IS_WHOLE = pl.col("by") == ALL

@@ -56,9 +56,9 @@ class Likelihood(ABC):
     def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """Each group's score and information."""
 
-    @abstractmethod
     def deviance(self, coefficients: Floats) -> float:
-        """Of one group, up to a constant."""
+        """Of one group, up to a constant. Estimating equations have none."""
+        return np.nan
 
     @abstractmethod
     def working(self, coefficients: Floats) -> tuple[Floats, Floats]:

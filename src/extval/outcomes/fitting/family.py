@@ -121,6 +121,11 @@ class Family(ABC):
         """The rows that say anything of the terms, when each group has its own baseline."""
         return np.ones(len(rows), dtype=np.bool_)
 
+    @property
+    def recalibrates_at_horizon(self) -> bool:
+        """Whether a new slope is that of the risks at the horizon, and not this regression's coefficient."""
+        return False
+
     def is_wild(self, index: Floats) -> bool:
         """Whether a fit only seemed to converge."""
         return False

@@ -14,6 +14,7 @@ from extval.outcomes.follow_up import calibration, discrimination
 from extval.outcomes.sample import Estimate, Observed, Sample
 from extval.outcomes.survival import Survival
 from extval.stats.censoring import case_control_weights
+from extval.stats.censoring_model import CensoringModel
 from extval.stats.cox import Cox
 from extval.stats.fold_sums import LANES, cox_expectations
 from extval.stats.groups import Groups, stable_order
@@ -57,6 +58,11 @@ class ProportionalHazards(Family):
     @property
     def _competes(self) -> bool:
         return isinstance(self.outcomes[0], Survival) and COMPETING in self.outcomes[0].causes
+
+    @property
+    def recalibrates_at_horizon(self) -> bool:
+        """A validation gives Cox's slope, but never Fine and Gray's, whose hazards are seldom proportional."""
+        return self._competes
 
     def fault(self, observed: Observed) -> str | None:
         assert observed.time is not None
@@ -148,7 +154,7 @@ class ProportionalHazards(Family):
         outcome = self.outcomes[-1]
         assert isinstance(outcome, Survival)
         timeline = outcome.timeline(sample)
-        yield from discrimination.c_statistics(sample, timeline)
+        yield from discrimination.c_statistics(sample, timeline, outcome.adjustment(sample))
         if not self._competes:
             yield calibration.slope(sample, timeline, outcome.wald)
 
@@ -156,7 +162,8 @@ class ProportionalHazards(Family):
         """The event by the horizon, among those whose fate is known, weighted by the inverse of censoring."""
         assert observed.time is not None and outcome.horizon is not None
         timeline = Timeline.of(observed.time, observed.y, weight, Groups.one(len(weight)), outcome.horizon)
-        case, control = case_control_weights(timeline)
+        censoring = None if observed.censored_by is None else CensoringModel.of(timeline, observed.censored_by.T)
+        case, control = case_control_weights(timeline, censoring)
         return (case > 0).astype(np.float64), case + control
 
     def model_keys(self, baselines: Floats, time_unit: str | None) -> dict[str, Any]:
