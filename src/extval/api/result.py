@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ class ReportedResult(Result):
 
 def deliver(result: Result, out: Path | None, publication: PublicationOptions | None = None) -> ReportedResult:
     """Hand a result to the user, saving it if they named a folder."""
-    reported = ReportedResult(result.tables, result.info, result.study, result.attachments)
+    reported = ReportedResult(**{part.name: getattr(result, part.name) for part in fields(Result)})
     if out is not None:
         with replacing_folder(out) as draft:
             reported.write_into(draft, publication or PublicationOptions())

@@ -57,7 +57,11 @@ def normal_quantile(level: float) -> float:
 
 @dataclass(frozen=True)
 class Measure:
-    """A measure or a curve: its wording, ideal value, range, and the scale of its intervals and pooling."""
+    """A measure or a curve: its wording, ideal value, range, the scale of its intervals, and its disclosure class.
+
+    `few_events` is what the gate does with it in a group that has few events or non-events. Only a figure that ignores
+    the outcomes may be kept, and only one that forest and funnel plots need should be rounded.
+    """
 
     name: str
     label: str
@@ -66,6 +70,7 @@ class Measure:
     range: tuple[float, float] = (-np.inf, np.inf)
     scale: Scale = IDENTITY
     pooled: bool = True
+    few_events: Literal["withhold", "round", "keep"] = "withhold"
 
     def interval(self, estimate: Floats, se: Floats, multiple: float | Floats) -> tuple[Floats, Floats]:
         """Limits at `multiple` SEs on the measure's scale. An estimate on the edge of that scale has none."""
@@ -98,14 +103,19 @@ INTERVAL: Columns = dict.fromkeys(("estimate", "se", "lower", "upper"), pl.Float
 class TableFormat:
     """A table of a result. Only declared tables and columns can be held or saved.
 
-    The gate hides the values of a row whose `n` is under the smallest group size, or whose `by` and `group` (or
-    `within` and `within_group`) name a group that small. So give `n` wherever a row describes part of a group.
+    The gate hides the values of a row whose `n` is under the smallest group size, or whose `by`, `group`, `within` and
+    `within_group` name a group that it hides. So give `n` wherever a row describes part of a group. Where the group
+    has few events, a row follows the class of its `measure`; with none it is withheld, unless `few_events` says keep.
     """
 
     name: str
     keys: Columns  # after the common keys
     values: Columns
     small: Literal["blank", "drop"] = "blank"  # what becomes of a hidden row
+    few_events: Literal["withhold", "keep"] = "withhold"
+    kept: tuple[str, ...] = ()  # columns too coarse to locate an event, which stay in a row that is withheld
+    # A contrast rests on a second group too: the key that it replaces, and the column that names it.
+    second_group: tuple[str, str] | None = None
 
     @property
     def key_names(self) -> list[str]:

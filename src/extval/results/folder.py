@@ -54,7 +54,7 @@ def read_folder(folder: Path) -> Result:
     known = {name: frame.select(c for c in frame.columns if c in TABLES[name].schema) for name, frame in tables.items()}
     study = found_from(folder, read_yaml(folder / "study.yaml").data) if (folder / "study.yaml").is_file() else {}
     attachments = {name: (folder / name).read_text(encoding="utf-8") for name in contents["attachments"]}
-    return Result(known, info, study, attachments)
+    return Result(known, info, study, attachments, released=True)
 
 
 def _read_record(folder: Path) -> dict[str, Any]:

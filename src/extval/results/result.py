@@ -1,6 +1,6 @@
 """A result: a few long tables, and what was run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from extval.results.catalogue import TABLES
+from extval.results.census import Census
 
 Tables = dict[str, pl.DataFrame]
 
@@ -80,6 +81,9 @@ class Result:
     study: dict[str, Any] = field(default_factory=dict)  # saved as study.yaml
     # Further text files by relative path, such as updated models. They hold no patient-level value.
     attachments: dict[str, str] = field(default_factory=dict)
+    # Who lies behind each group's figures, for the gate. It is never stored.
+    censuses: Sequence[Census] = ()
+    released: bool = False  # it has passed the gate, as has any that was read from a folder
 
     def __post_init__(self) -> None:
         self.tables = {name: conform(name, frame) for name, frame in self.tables.items()}

@@ -87,7 +87,7 @@ def baseline(
     frames: list[pl.DataFrame] = []
     unread, variables = [], []
     for text, as_levels in columns.items():
-        variable = read_variable(text, [patients.table], options.min_group, as_levels)
+        variable = read_variable(text, [patients.table], as_levels=as_levels)
         variables.append(variable)
         frames += _analysed(variable, list(groupings.values()), patients.weight)
         for name, table in others.items():
@@ -99,7 +99,8 @@ def baseline(
                 except ExtvalError:
                     unread.append(f"{variable.name} in the {name} patients")
     for variable in _outcomes(patients):
-        frames += _analysed(variable, list(groupings.values()), patients.weight)
+        own = _analysed(variable, list(groupings.values()), patients.weight)
+        frames += (frame.with_columns(is_outcome=True, n="patients") for frame in own)
     if development is not None:
         for variable, other in zip(_outcomes(patients), _outcomes(development), strict=True):
             frames += _beside(DEVELOPMENT, variable, other, patients.weight)

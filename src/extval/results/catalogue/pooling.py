@@ -13,6 +13,7 @@ MEASURES = (
         (0, 1),
         LOGIT,
         pooled=False,
+        few_events="round",
     ),
 )
 
@@ -41,6 +42,5 @@ TABLES = (
     TableFormat(
         "funnel",
         {"by": pl.String, "measure": pl.String, "axis": pl.String, "x": pl.Float64},
-        {"lower": pl.Float64, "upper": pl.Float64},
-    ),
+        {"lower": pl.Float64, "upper": pl.Float64}, few_events="keep",),
 )

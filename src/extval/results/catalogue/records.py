@@ -47,6 +47,5 @@ TABLES = (
     TableFormat(
         "rate_ratios",
         {"database": pl.String, "against": pl.String, **_RATE_KEYS, "measure": pl.String},
-        {**INTERVAL, "n": pl.Int64, "note": pl.String},
-    ),
+        {**INTERVAL, "n": pl.Int64, "note": pl.String}, second_group=("database", "against"),),
 )

@@ -1,5 +1,6 @@
 """The measures, curves and tables of a validation."""
 
+from functools import partial
 from math import inf
 
 import polars as pl
@@ -9,6 +10,11 @@ from extval.results.declarations import GROUP_KEYS, INTERVAL, LOG, LOGIT, Measur
 SHARE = (0.0, 1.0)
 POSITIVE = (0.0, inf)
 AT_MOST_ONE = (-inf, 1.0)
+
+# Shown, though coarsely, in a group with few events.
+_rounded = partial(Measure, few_events="round")
+# These ignore the outcomes.
+_of_predictions = partial(Measure, few_events="keep")
 
 
 def _error(name: str, label: str, meaning: str) -> Measure:
@@ -20,27 +26,27 @@ def _top_tenth(name: str, meaning: str) -> Measure:
 
 
 MEASURES = (
-    Measure("c", "C statistic", "Chance that the patient who fares worse has the higher risk", 1, SHARE, LOGIT),
-    Measure("c_uno", "Uno's C", "C, weighted so that it does not depend on censoring", 1, SHARE, LOGIT),
-    Measure("auc", "AUC at the horizon", "C for having the event by the horizon or not", 1, SHARE, LOGIT),
-    Measure("mbc", "Model-based C", "The C that this case mix would give if the model were right", None, SHARE, LOGIT),
-    Measure("d", "Royston's D", "Log hazard ratio between the upper and lower halves of risk"),
+    _rounded("c", "C statistic", "Chance that the patient who fares worse has the higher risk", 1, SHARE, LOGIT),
+    _rounded("c_uno", "Uno's C", "C, weighted so that it does not depend on censoring", 1, SHARE, LOGIT),
+    _rounded("auc", "AUC at the horizon", "C for having the event by the horizon or not", 1, SHARE, LOGIT),
+    _of_predictions("mbc", "Model-based C", "The C that this case mix would give if the model were right", None, SHARE, LOGIT),
+    _rounded("d", "Royston's D", "Log hazard ratio between the upper and lower halves of risk"),
     Measure("r2_d", "R² from D", "Share of variation explained, on the log hazard scale", 1, SHARE),
     Measure("r", "Correlation", "Pearson correlation of observed with predicted", 1, (-1, 1)),
     Measure("r2", "R²", "One minus the mean squared error over the variance", 1, AT_MOST_ONE),
-    Measure("observed", "Observed", "Observed risk, or mean outcome", pooled=False),
-    Measure("predicted", "Predicted", "Mean prediction", pooled=False),
-    Measure("oe", "O/E", "Observed over expected; above 1, the model predicts too low", 1, POSITIVE, LOG),
-    Measure("oe_adjusted", "O/E, adjusted", "O/E, allowing censoring to depend on predicted risk", 1, POSITIVE, LOG),
-    Measure(
+    _rounded("observed", "Observed", "Observed risk, or mean outcome", pooled=False),
+    _of_predictions("predicted", "Predicted", "Mean prediction", pooled=False),
+    _rounded("oe", "O/E", "Observed over expected; above 1, the model predicts too low", 1, POSITIVE, LOG),
+    _rounded("oe_adjusted", "O/E, adjusted", "O/E, allowing censoring to depend on predicted risk", 1, POSITIVE, LOG),
+    _rounded(
         "oe_follow_up", "O/E over own follow-up", "Events over those expected in the time at risk", 1, POSITIVE, LOG
     ),
-    Measure("intercept", "Calibration-in-the-large", "The shift that would mend the mean; above 0, too low", 0),
-    Measure("slope", "Calibration slope", "Below 1, predictions are too extreme; above 1, too timid", 1),
+    _rounded("intercept", "Calibration-in-the-large", "The shift that would mend the mean; above 0, too low", 0),
+    _rounded("slope", "Calibration slope", "Below 1, predictions are too extreme; above 1, too timid", 1),
     Measure(
         "slope_interior", "Slope without risks of 0 or 1", "The slope, free of the bound on risks", 1, pooled=False
     ),
-    Measure("extreme_risks", "Risks of 0 or 1", "Patients whose risk is bounded to take its logit", pooled=False),
+    _of_predictions("extreme_risks", "Risks of 0 or 1", "Patients whose risk is bounded to take its logit", pooled=False),
     Measure("line_intercept", "Intercept of the calibration line", "Fitted together with the slope", 0),
     _error("e_avg", "Mean calibration error", "Mean gap between prediction and the smoothed observed risk"),
     _error("e_50", "Median calibration error", "Median of that gap"),
@@ -53,12 +59,12 @@ MEASURES = (
     Measure("r2_nagelkerke", "Nagelkerke's R²", "Of the predictions as they stand", 1, AT_MOST_ONE, pooled=False),
     Measure("rmse", "Root mean squared error", "In the outcome's units", 0, POSITIVE),
     Measure("mae", "Mean absolute error", "In the outcome's units", 0, POSITIVE),
-    Measure("top_tenth_cutoff", "Top tenth: cut-off", "The 90th centile of risk", None, SHARE, pooled=False),
+    _of_predictions("top_tenth_cutoff", "Top tenth: cut-off", "The 90th centile of risk", None, SHARE, pooled=False),
     _top_tenth("sensitivity", "Share of events that fall at or above the cut-off"),
     _top_tenth("specificity", "Share of patients with no event who fall below it"),
     _top_tenth("observed", "Observed risk at or above it"),
-    Measure("lp_mean", "Mean linear predictor", "How severe the case mix is", pooled=False),
-    Measure("lp_sd", "SD of the linear predictor", "How varied the case mix is", None, POSITIVE, pooled=False),
+    _of_predictions("lp_mean", "Mean linear predictor", "How severe the case mix is", pooled=False),
+    _of_predictions("lp_sd", "SD of the linear predictor", "How varied the case mix is", None, POSITIVE, pooled=False),
 )
 
 CURVES = (
@@ -131,5 +137,9 @@ TABLES = (
             "kent_verdict": pl.String,  # beneficial, harmful or neutral, by the point estimate
             "note": pl.String,
         },
+        kept=("default", "verdict"),
     ),
+    # For `extval share`, where the tables do not tell: the people who have the scarcer outcome, and the fewest in
+    # whom the model differs from an earlier one. It is saved only when nothing is hidden.
+    TableFormat("people_behind", GROUP_KEYS, {"scarcer": pl.Int64, "differing": pl.Int64}),
 )

@@ -1,0 +1,42 @@
+"""The one function between a result and every file, figure and printed line."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from extval.results.gate.counts import with_safe_counts
+from extval.results.gate.curves import with_safe_curves
+from extval.results.gate.figures import with_safe_figures, without_hidden_ends
+from extval.results.gate.groups import Groups, Reason, with_small_rows
+from extval.results.gate.record import safe_record
+from extval.results.result import Result
+
+DEFAULT_MIN_GROUP = 10
+
+
+def release(result: Result, least: int | None = None) -> Result:
+    """What may be shown of a result: nothing that rests on fewer than `least` people, by default its `min_group`.
+
+    A hidden group still counts in whole-data and pooled results. With a `least` of 1 nothing is hidden or rounded.
+    A result that has passed the gate, as any that was read from a folder has, passes it again only if given `least`.
+    """
+    if result.released and least is None:
+        return result
+    least = least or result.info.get("min_group") or DEFAULT_MIN_GROUP
+    if least == 1:
+        return replace(result, censuses=(), released=True)
+    groups = Groups(result, least)
+    # Each step marks its rows in a further column, and the last acts on the marks.
+    tables = {name: groups.marked(name, frame) for name, frame in result.tables.items() if name != "people_behind"}
+    tables = with_safe_counts(with_safe_curves(tables, least), result.info, least)
+    tables = {name: with_small_rows(frame, least) for name, frame in tables.items()}
+    is_tiny = "estimates" in tables and tables["estimates"].select((pl.col(Reason.COLUMN) == Reason.SMALL).all()).item()
+    tables = {name: with_safe_figures(name, frame, result.info, least) for name, frame in tables.items()}
+    return replace(
+        result,
+        tables=without_hidden_ends(tables, result),
+        info=safe_record(result.info, least),
+        attachments={} if is_tiny and result.censuses else result.attachments,
+        censuses=(),
+        released=True,
+    )

@@ -1,0 +1,187 @@
+"""Tables that count patients by some feature. A hidden count takes others with it, until no total gives it back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from extval.results.catalogue import verdicts
+from extval.results.declarations import COMMON_KEYS
+from extval.results.gate.groups import IS_HIDDEN, REASON, Reason, is_few, marking
+from extval.results.result import ALL, Tables
+
+OTHER = "(other)"
+IS_WHOLE = pl.col("by") == ALL
+# People in a row, and the keys within which rows sum to a total that is shown.
+Margin = tuple[pl.Expr, Sequence[str]]
+
+
+def with_safe_counts(tables: Tables, info: Mapping[str, Any], least: int) -> Tables:
+    """Takes and gives marked tables."""
+    tables = tables | {name: rule(tables[name], least) for name, rule in _RULES.items() if name in tables}
+    if "nri" in tables and "reclassification" in tables:
+        tables["nri"] = _improvement(tables["nri"], tables["reclassification"], least)
+    if "residual_icc" in tables and "baseline" in tables:
+        named = tables["baseline"].filter(IS_WHOLE & ~IS_HIDDEN).select("variable", "level")
+        tables["residual_icc"] = tables["residual_icc"].join(named, named.columns, "semi", nulls_equal=True)
+    if 0 < ((info.get("missing") or {}).get("incomplete") or 0) < least:
+        # Only the groups that hold the few patients with a gap vary between imputations.
+        varies = pl.when(IS_WHOLE & pl.col("within").is_null()).then(pl.col("fmi", "mc_error"))
+        tables["estimates"] = tables["estimates"].with_columns(varies)
+        if "missingness" in tables:
+            tables["missingness"] = marking(tables["missingness"], pl.col("within").is_not_null(), Reason.SMALL)
+    if "verdicts" in tables and 0 < sum(step.get("outcome_known") or 0 for step in info.get("flow") or ()) < least:
+        leans = (pl.col("topic") == verdicts.LOSS) & (pl.col("verdict") == verdicts.LOPSIDED)
+        tables["verdicts"] = marking(tables["verdicts"], leans, Reason.SMALL)
+    return tables
+
+
+def with_complements(frame: pl.DataFrame, margins: Sequence[Margin], least: int) -> pl.DataFrame:
+    """Hides the small rows. Then, wherever the hidden rows of a margin hold few people, hides the smallest other.
+
+    If there is none, the empty rows go too, or they would show where the few people are.
+    """
+    for people, _ in margins:
+        frame = marking(frame, is_few(people, least), Reason.SMALL)
+    hidden = None
+    while hidden != (hidden := frame.select(IS_HIDDEN.sum()).item()) and hidden:
+        for people, keys in margins:
+            over = [*COMMON_KEYS, *keys]
+            shown = pl.when(~IS_HIDDEN & (people > 0)).then(people)
+            is_next = (shown.rank("ordinal") == 1).over(over) | ((shown.count().over(over) == 0) & (people == 0))
+            is_short = is_few(pl.when(IS_HIDDEN).then(people).sum().over(over), least)
+            frame = marking(frame, is_short & is_next, Reason.SUBTRACTION)
+    return frame
+
+
+def _with_hidden_totals(frame: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
+    """The groups' rows would sum to a hidden row of the whole data."""
+    return marking(frame, (IS_WHOLE & IS_HIDDEN).any().over(keys), Reason.SUBTRACTION)
+
+
+def _baseline(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    frame = _with_rare_levels_merged(frame, least)
+    count, known = pl.when(~pl.col("is_outcome").fill_null(False)).then("count"), pl.col("known")
+    across_groups, across_levels = ["set", "by", "variable", "level"], ["set", "by", "group", "variable"]
+    margins = [(known, across_groups), (count, across_groups), (known - count, across_groups), (count, across_levels)]
+    frame = _with_hidden_totals(with_complements(frame, margins, least), ["set", "variable", "level"])
+    # Nothing says in which group the few patients with a gap are, as a count over an exact share would.
+    has_few_gaps = is_few(pl.col("patients") - known, least).and_(IS_WHOLE).any().over("set", "variable") & ~IS_WHOLE
+    is_share = pl.col("level").is_not_null()
+    return frame.with_columns(
+        pl.when(~has_few_gaps).then(pl.col("known", "n")),
+        pl.when(has_few_gaps & is_share).then(pl.col("mean", "smd").round(2)).otherwise(pl.col("mean", "smd")),
+    )
+
+
+def _with_rare_levels_merged(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    """The name of a rare level could be a patient's. Levels join them, smallest first, until they are enough."""
+    count, level = pl.col("count"), pl.col("level")
+    levels = frame.filter(IS_WHOLE, level.is_not_null(), ~level.str.to_lowercase().is_in(["yes", "no"]), set="analysed")
+    levels = levels.sort(count, maintain_order=True).with_columns(before=(count.cum_sum() - count).over("variable"))
+    joins = (count < least) | is_few(pl.col("before"), least) | (level == OTHER)
+    rare = levels.filter(joins & (count < least).any().over("variable")).select("variable", "level", rare=pl.lit(True))
+    if rare.is_empty():
+        return frame
+    is_rare = frame.join(rare, ["variable", "level"], "left", maintain_order="left")["rare"].fill_null(False)
+    frame = frame.with_columns(level=pl.when(is_rare).then(pl.lit(OTHER)).otherwise(level))
+    keys, others = [*COMMON_KEYS, "set", "by", "group", "variable", "level"], pl.col("known") - count
+    is_merged = pl.len().over(keys) > 1
+    merged = frame.with_columns(
+        pl.when(is_merged & count.is_not_null()).then(pl.col("count", "mean").sum().over(keys)).otherwise(pl.col("count", "mean")),
+        pl.when(~is_merged).then("smd"),
+    ).with_columns(n=pl.when(is_merged).then(pl.min_horizontal(count, others)).otherwise("n"))
+    return merged.unique(keys, keep="last", maintain_order=True)
+
+
+def _missingness(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    """Of a few gaps, only the number is shown."""
+    is_rare = is_few(pl.col("missing"), least) | is_few(pl.col("n") - pl.col("missing"), least)
+    frame = frame.with_columns(pl.when(~is_rare).then(pl.col("share_with_event", "share_without_event")))
+    return marking(frame, (is_rare & IS_WHOLE).any().over(*COMMON_KEYS, "variable") & ~IS_WHOLE, Reason.SMALL)
+
+
+def _quality(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    return frame.with_columns(pl.when(~is_few(pl.col("count"), least)).then("count"))
+
+
+def _imputed_distributions(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    return with_complements(frame, [(pl.col("n"), ["variable", "source"])], least)
+
+
+def _reclassification(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    """The decisions give each model's margins. The report lays the cells out by their labels, which stay."""
+    return with_complements(frame, [(pl.col("n"), ["against", key]) for key in ("old", "new")], least)
+
+
+def _improvement(nri: pl.DataFrame, cells: pl.DataFrame, least: int) -> pl.DataFrame:
+    keys, moves = [*COMMON_KEYS, "against"], (pl.col("new") > pl.col("old"), pl.col("new") < pl.col("old"))
+    few = cells.group_by(keys).agg(few=pl.any_horizontal(is_few(pl.col("n").filter(each).sum(), least) for each in moves))
+    is_rare = nri.join(few, keys, "left", nulls_equal=True, maintain_order="left")["few"]
+    return marking(nri, pl.lit(is_rare) & (pl.col("kind") == "categories"), Reason.SMALL)
+
+
+def _characteristics(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    """A cohort's predictors, in all and by sex. Everyone has an age."""
+    is_size, n = (pl.col("predictor") == "age") & (pl.col("statistic") == "recorded"), pl.col("n")
+    group, item = ["outcome", "by", "group"], ["outcome", "predictor", "statistic", "level"]
+    frame = frame.with_columns(size=pl.when(is_size).then(n).max().over(group))
+    frame = with_complements(frame, [(pl.when(is_size).then(n), ["outcome", "by"])], least)
+    frame = frame.with_columns(pl.max_horizontal(REASON, pl.when(is_size).then(REASON).max().over(group)))
+    without = pl.when(pl.col("statistic") != "recorded").then(pl.col("size") - n)
+    in_level = pl.when(pl.col("statistic") == "level").then(n)
+    margins = [(n, [*item, "by"]), (without, [*item, "by"]), (in_level, [*group, "predictor"])]
+    frame = _with_hidden_totals(with_complements(frame, margins, least), item)
+    # A band of age has a row only where it has patients.
+    is_telling = (IS_WHOLE & IS_HIDDEN).any().over(item) | (is_size & IS_HIDDEN).any().over(group)
+    return frame.filter(~(is_telling & ~IS_WHOLE & pl.col("level").is_not_null())).drop("size")
+
+
+def _cohorts(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    """The median is one patient's time. The number of patients is in the attrition too."""
+    is_shown = ~is_few(pl.col("patients"), least)
+    frame = frame.with_columns(pl.col("median_years").round_sig_figs(2))
+    return frame.with_columns(pl.when(is_shown).then(pl.col("events", "competing", "person_years", "median_years")))
+
+
+def _code_lists(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    return frame.with_columns(pl.when(~is_few(pl.col("records"), least)).then(pl.col("records", "codes_found")))
+
+
+def _rates_by_age(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    """A patient passes through several bands, so only the fullest of a group's small bands counts towards its margin."""
+    cohort, n = ["database", "outcome", "source", "by"], pl.col("n")
+    is_fullest = (pl.when(n < least).then(n).rank("ordinal", descending=True) == 1).over(*cohort, "group")
+    frame = frame.with_columns(people=pl.when((n >= least) | is_fullest).then(n))
+    margins = [(pl.col("people"), [*cohort, "group"]), (n, [*cohort, "age"])]
+    frame = _with_hidden_totals(with_complements(frame, margins, least), ["database", "outcome", "source", "age"])
+    # A band has a row only where it has patients.
+    frame = frame.filter(~IS_HIDDEN | IS_WHOLE).drop("people")
+    return _with_sources_rounded(frame, ["age"], least)
+
+
+def _rates(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    return _with_sources_rounded(frame, ["measure"], least)
+
+
+def _with_sources_rounded(frame: pl.DataFrame, keys: Sequence[str], least: int) -> pl.DataFrame:
+    """Where one source misses a few cases, the further time at risk that it counts is theirs."""
+    cases, group = pl.col("cases"), ["database", "outcome", "by", "group", *keys]
+    missed = cases.max().over(group) - cases
+    is_close = is_few(missed, least) & pl.col("person_years").is_not_null()
+    figures = pl.col("estimate", "se", "lower", "upper", "person_years")
+    return frame.with_columns(pl.when(is_close).then(figures.round_sig_figs(3)).otherwise(figures))
+
+
+_RULES: dict[str, Callable[[pl.DataFrame, int], pl.DataFrame]] = {
+    "baseline": _baseline,
+    "missingness": _missingness,
+    "quality": _quality,
+    "imputed_distributions": _imputed_distributions,
+    "reclassification": _reclassification,
+    "characteristics": _characteristics,
+    "cohorts": _cohorts,
+    "code_lists": _code_lists,
+    "incidence": _rates,
+    "incidence_by_age": _rates_by_age,
+}

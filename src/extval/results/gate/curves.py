@@ -1,0 +1,161 @@
+"""Curves indexed by risk step by groups of patients, so that no narrow band of risk shows one patient's outcome."""
+
+import numpy as np
+import polars as pl
+
+from extval.results.catalogue.missing import COMPLETE_CASE
+from extval.results.declarations import COMMON_KEYS, GROUP_KEYS
+from extval.results.gate.cuts import Lines, kept_cuts, kept_roc_points
+from extval.results.gate.groups import FEWEST_UNLOCATED, REASON, Reason, is_few, marking
+from extval.results.result import ALL, Tables
+
+KEYS = [*COMMON_KEYS, *GROUP_KEYS]
+TARGET = ["model", "analysis", "horizon"]
+BY_THRESHOLD = ["net_benefit", "net_benefit_std", "sensitivity", "specificity", "ppv", "npv"]
+CURVE = pl.col("curve")
+
+
+def with_safe_curves(tables: Tables, least: int) -> Tables:
+    """Takes and gives marked tables."""
+    if "estimates" not in tables or "curves" not in tables or tables["curves"].is_empty():
+        return tables
+    # Where people have several rows, a step needs as many rows as `least` people have on average.
+    needed = least * (pl.col("n") / pl.col("people")).fill_null(1)
+    sizes = tables["estimates"].drop_nulls("n").unique(KEYS).select(*KEYS, size="n", needed=needed)
+    curves = _joined(tables["curves"], sizes, KEYS).with_row_index("row")
+    points = _thresholds(curves, tables)
+    dropped = points.filter(~pl.col("kept")).select(*KEYS, "x")
+    # The complete cases' curve, taken from everyone's, would step by the few patients with a gap.
+    kept = curves.filter(REASON == Reason.NONE, pl.col("analysis") != COMPLETE_CASE)
+    kept = kept.filter(~(_is_among(kept, dropped) & CURVE.is_in(BY_THRESHOLD)) & ~_is_thin(kept, points, least))
+    kept = _with_roc_steps(_with_merged_bins(kept), points, tables["estimates"])
+    # A decision curve carries its positives only for this thinning.
+    kept = kept.with_columns(n=pl.when(CURVE != "net_benefit").then("n")).select(tables["curves"].columns)
+    found = {name: _at_kept_thresholds(frame, dropped) for name, frame in tables.items() if "threshold" in frame}
+    if "pooled_curves" in tables:
+        at_an_end = is_few(pl.col("n"), least) | is_few(pl.col("size") - pl.col("n"), least)
+        ends = points.filter(at_an_end, by=ALL).select(*COMMON_KEYS, "x", "curve")
+        found["pooled_curves"] = tables["pooled_curves"].filter(~_is_among(tables["pooled_curves"], ends))
+    return tables | found | {"curves": kept}
+
+
+def _joined(frame: pl.DataFrame, other: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    return frame.join(other, on=keys, how="left", nulls_equal=True, maintain_order="left")
+
+
+def _is_among(frame: pl.DataFrame, keys: pl.DataFrame) -> pl.Series:
+    listed = keys.unique().with_columns(is_among=pl.lit(True))
+    return _joined(frame.select(keys.columns), listed, keys.columns)["is_among"].fill_null(False)
+
+
+def _at_kept_thresholds(frame: pl.DataFrame, dropped: pl.DataFrame) -> pl.DataFrame:
+    """Decisions, and the contrasts and verdicts drawn from them."""
+    if not set(KEYS) <= set(frame.columns):
+        return frame
+    own = frame.with_columns(x="threshold")
+    seconds = [(key, second) for key, second in (("model", "against"), ("group", "reference")) if second in frame]
+    for rows in (own, *(own.with_columns(pl.col(second).alias(key)) for key, second in seconds)):
+        frame = marking(frame, _is_among(rows, dropped), Reason.SMALL_STEP)
+    return frame
+
+
+def _thresholds(curves: pl.DataFrame, tables: Tables) -> pl.DataFrame:
+    """The points of the decision curves, with the patients at or above each as `n`, and whether it is `kept`."""
+    points = curves.filter(curve="net_benefit").drop_nulls(["n", "size"])
+    judged = tables.get("decisions", pl.DataFrame(schema={**COMMON_KEYS, **GROUP_KEYS, "threshold": pl.Float64}))
+    points = points.with_columns(judged=_is_among(points, judged.select(*KEYS, x="threshold")))
+    tenths = curves.filter(curve="tenths").group_by(KEYS).agg(tenths=pl.col("size") - pl.col("n").cum_sum())
+    # The levels of a split divide the whole data, as the groups of any other `by` do.
+    is_level = (pl.col("by") == ALL) & pl.col("within").is_not_null()
+    points = points.with_columns(
+        parent=pl.when(~is_level).then(pl.concat_str("within", "within_group", separator="=")),
+        line=pl.when(is_level).then(pl.concat_str("within", "within_group", separator="=")).otherwise("group"),
+        depth=(pl.col("by") != ALL) * 2 + is_level,
+    )
+    kept = np.zeros(points.height, dtype=np.bool_)
+    dropped: dict[tuple[object, ...], list[float]] = {}
+    parts = points.with_row_index("place").partition_by("depth", *TARGET, "parent", "by", as_dict=True)
+    for (depth, *target, parent, _), part in sorted(parts.items(), key=lambda item: item[0][0]):
+        groups = _joined(part.unique("line", maintain_order=True), tenths, KEYS)
+        lines, line, at = Lines.of(part, groups)
+        own = kept_cuts(lines, np.isin(lines.x, dropped.get((*target, parent), [])))
+        kept[part["place"].to_numpy()] = own[line, at]
+        for name, row in zip(groups["line"], own, strict=True) if depth < 2 else ():
+            dropped[*target, name] = lines.x[~row].tolist()
+    return points.with_columns(kept=kept)
+
+
+def _is_thin(curves: pl.DataFrame, points: pl.DataFrame, least: int) -> pl.Series:
+    """A spline through few patients follows each of them, and the end of one shows where the last patient lies.
+
+    A quarter's curve over time stops when few of its patients are still followed.
+    """
+    ends = points.group_by(KEYS).agg(
+        lowest=pl.col("x").filter(pl.col("size") - pl.col("n") < FEWEST_UNLOCATED).max(),
+        highest=pl.col("x").filter(pl.col("n") < FEWEST_UNLOCATED).min(),
+    )
+    is_beyond = (pl.col("x") <= pl.col("lowest")) | (pl.col("x") >= pl.col("highest"))
+    is_spline = CURVE.is_in(["calibration", "calibration_mean"]) & ((pl.col("size") < 2 * pl.col("needed")) | is_beyond)
+    thin = _joined(curves, ends, KEYS).select(is_spline.fill_null(False)).to_series()
+    quarters = curves.filter(CURVE.str.contains(r"^(survival|incidence|at_risk)_\d$"))
+    few = CURVE.str.starts_with("at_risk") & (pl.col("estimate") < least)
+    last = quarters.filter(few.any().over(*KEYS, "x", CURVE.str.tail(1)))["row"]
+    still_followed = (CURVE == "at_risk") & is_few(pl.col("estimate"), least)
+    return thin | curves.select(pl.col("row").is_in(last.implode()) | still_followed).to_series()
+
+
+def _with_roc_steps(curves: pl.DataFrame, points: pl.DataFrame, estimates: pl.DataFrame) -> pl.DataFrame:
+    """A point of the ROC curve is a cut too. Where most of them must go, the thresholds that are shown stand in."""
+    rates = estimates.filter(measure="observed").select(*KEYS, rate="estimate").unique(KEYS)
+    events = estimates.unique(KEYS).select(*KEYS, counted=pl.col("events") / pl.col("n"))
+    roc = _joined(_joined(curves.filter(curve="roc").drop_nulls("size"), rates, KEYS), events, KEYS)
+    cuts = points.filter("kept").select(*KEYS, cut="n")
+    tenths = curves.filter(curve="tenths").select(*KEYS, cut=pl.col("size") - pl.col("n").cum_sum().over(KEYS))
+    others = pl.concat([cuts, tenths], how="vertical_relaxed").join(roc.select(KEYS), KEYS, "semi", nulls_equal=True)
+    taken = others.partition_by(KEYS, as_dict=True)
+    rate = pl.coalesce("rate", "counted")
+    roc = roc.with_columns(above=pl.col("size") * (rate * pl.col("estimate") + (1 - rate) * pl.col("x")))
+    dropped, thinned = [roc["row"].clear()], [roc.select(KEYS).clear()]
+    for key, line in roc.partition_by(KEYS, as_dict=True).items():
+        own = taken[key]["cut"].to_numpy() if key in taken else np.zeros(0)
+        kept = kept_roc_points(line["above"].to_numpy(), own, line["size"][0], line["needed"][0])
+        dropped.append(line["row"].filter(~kept))
+        thinned += [line.select(KEYS).head(1)] if kept.mean() < 1 / 2 else []
+    curves = curves.filter(~pl.col("row").is_in(pl.concat(dropped).implode()))
+    own = curves.join(pl.concat(thinned), KEYS, "semi", nulls_equal=True)
+    false = own.filter(curve="specificity").select(*KEYS, "x", false=1 - pl.col("estimate"))
+    added = _joined(own.filter(curve="sensitivity"), false, [*KEYS, "x"]).drop_nulls("false")
+    added = added.with_columns(pl.lit(None, pl.Float64).alias(name) for name in ("se", "lower", "upper"))
+    added = added.with_columns(x="false", curve=pl.lit("roc")).drop("false").unique([*KEYS, "x"], maintain_order=True)
+    return pl.concat([curves, added.filter(~_is_among(added, curves.select(*KEYS, "curve", "x")))])
+
+
+def _with_merged_bins(curves: pl.DataFrame) -> pl.DataFrame:
+    """A histogram's bin of a few patients joins its neighbours."""
+    is_bin = (pl.col("curve") == "distribution") & pl.col("size").is_not_null()
+    rows, shares = [], []
+    for _, part in curves.filter(is_bin).sort("x").group_by(KEYS):
+        for first, share in _merged(part["estimate"].fill_null(0).to_list(), (part["needed"][0] - 1e-6) / part["size"][0]):
+            rows.append(part["row"][first])
+            shares.append(share)
+    merged = pl.DataFrame({"row": rows, "estimate": shares}, {"row": curves.schema["row"], "estimate": pl.Float64})
+    return curves.filter(~is_bin | pl.col("row").is_in(rows)).update(merged, on="row")
+
+
+def _merged(shares: list[float], least: float) -> list[tuple[int, float]]:
+    """Each bin's first place and its share. Empty bins beside a small one join it, or they would show where it lies."""
+    bins: list[tuple[int, float]] = []
+    latest = 0.0
+    for place, share in enumerate(shares):
+        follows_small, latest = share == 0 and 0 < latest < least, share or latest
+        if bins and (0 < bins[-1][1] < least or follows_small):
+            bins[-1] = bins[-1][0], bins[-1][1] + share
+            continue
+        first = place
+        while 0 < share < least and bins and bins[-1][1] == 0:
+            first = bins.pop()[0]
+        bins.append((first, share))
+    if len(bins) > 1 and 0 < bins[-1][1] < least:
+        share = bins.pop()[1]
+        bins[-1] = bins[-1][0], bins[-1][1] + share
+    return bins

@@ -1,0 +1,177 @@
+"""Which groups of patients are shown exactly, which coarsely, and which not at all."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Final
+
+import numpy as np
+import polars as pl
+
+from extval.arrays import Flags, Ints
+from extval.results.catalogue import TABLES
+from extval.results.catalogue.missing import COMPLETE_CASE
+from extval.results.census import SET_KEYS, Census
+from extval.results.result import ALL, MAIN, Result
+
+# Exact sums of powers of the risks can be solved for one or two events, but not for this many.
+FEWEST_UNLOCATED = 3
+GROUP = ["within", "within_group", "by", "group"]
+
+
+class Reason:
+    """Why a row is not shown as it is. Of several, the greatest counts."""
+
+    COLUMN: Final = " reason"
+    NONE: Final = 0
+    BESIDE_FEW_EVENTS: Final = 1
+    FEW_EVENTS: Final = 2
+    SMALL_STEP: Final = 3
+    # From here on, nothing of the row is shown.
+    SUBTRACTION: Final = 4
+    ALIKE: Final = 5
+    SMALL: Final = 6
+
+
+REASON = pl.col(Reason.COLUMN)
+IS_HIDDEN = REASON >= Reason.SUBTRACTION
+
+
+def is_few(count: pl.Expr, least: int) -> pl.Expr:
+    return ((count > 0) & (count < least)).fill_null(False)
+
+
+def marking(frame: pl.DataFrame, rows: pl.Expr | pl.Series, reason: int) -> pl.DataFrame:
+    return frame.with_columns(pl.max_horizontal(REASON, pl.when(rows).then(pl.lit(reason, pl.Int8))))
+
+
+@dataclass(frozen=True)
+class Groups:
+    result: Result
+    least: int
+
+    def marked(self, name: str, frame: pl.DataFrame) -> pl.DataFrame:
+        """The table with each row's reason."""
+        reasons = self._reasons(frame)
+        if second := TABLES[name].second_group:
+            reasons = np.maximum(reasons, self._reasons(frame.with_columns(pl.col(second[1]).alias(second[0]))))
+        return frame.with_columns(pl.Series(Reason.COLUMN, reasons, pl.Int8))
+
+    def _reasons(self, frame: pl.DataFrame) -> Ints:
+        reasons = np.zeros(frame.height, dtype=np.int8)
+        for decided in self._decided:
+            reasons = np.maximum(reasons, decided.of_rows(frame))
+        for keys, reason in self._from_counts:
+            reasons[_rows_with(frame, keys)] = np.maximum(reasons[_rows_with(frame, keys)], reason)
+        return reasons
+
+    @cached_property
+    def _decided(self) -> list["_Decided"]:
+        return [each for census in self.result.censuses if (each := _Decided.of(census, self.least)).hides_any]
+
+    @cached_property
+    def _from_counts(self) -> list[tuple[pl.DataFrame, int]]:
+        """What the estimates' own counts tell, which is all there is for groups that no census knows."""
+        groups = self.result.estimates.drop_nulls("n").unique(["analysis", "horizon", *GROUP])
+        small = groups.filter(_is_small(groups, self.least))
+        main = small.filter(analysis=MAIN)
+        # A cluster that a model was developed on is the `within_group` of that model's rows.
+        developed = groups.join(
+            main.select(within_group="group"), on="within_group", how="semi"
+        ).filter(~pl.col("within").is_in(self._known_levels)).select("within", "within_group")
+        found = [(small.select("analysis", *GROUP), Reason.SMALL), (main.select(GROUP), Reason.SMALL)]
+        found.append((developed.unique(), Reason.SMALL))
+        if not self.result.censuses:
+            scarcer = pl.min_horizontal("events", pl.col("n") - pl.col("events"))
+            few = groups.filter(scarcer < self.least).select("analysis", "horizon", *GROUP)
+            found.append((few, Reason.FEW_EVENTS))
+        return [(keys, reason) for keys, reason in found if keys.height]
+
+    @property
+    def _known_levels(self) -> list[str]:
+        return [name for census in self.result.censuses for name in census.sets["within"].drop_nulls().unique()]
+
+
+def with_small_rows(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    """Marks the rows that describe a small part of their group."""
+    return marking(frame, _is_small(frame, least), Reason.SMALL) if "n" in frame.columns else frame
+
+
+def _is_small(frame: pl.DataFrame, least: int) -> pl.Expr:
+    """Where a person may have several rows, it is people who count."""
+    return is_few(pl.min_horizontal(name for name in ("n", "people") if name in frame.columns), least)
+
+
+def _rows_with(frame: pl.DataFrame, keys: pl.DataFrame) -> Ints:
+    if not set(keys.columns) <= set(frame.columns):
+        return np.zeros(0, dtype=np.int64)
+    rows = frame.select(keys.columns).with_row_index().join(keys, on=keys.columns, how="semi", nulls_equal=True)
+    return rows["index"].to_numpy()
+
+
+@dataclass(frozen=True)
+class _Decided:
+    """A reason for each set of a census: in all rows, and further in those with some model, analysis or horizon."""
+
+    census: Census
+    reasons: list[tuple[pl.Expr, Ints]]
+
+    @classmethod
+    def of(cls, census: Census, least: int) -> "_Decided":
+        return cls(census, [(rows, reasons.astype(np.int8)) for rows, reasons in _decide(census, least)])
+
+    @property
+    def hides_any(self) -> bool:
+        return any(reasons.any() for _, reasons in self.reasons)
+
+    def of_rows(self, frame: pl.DataFrame) -> Ints:
+        found = np.zeros(frame.height, dtype=np.int8)
+        if frame.is_empty() or not self.census.scope.keys() <= set(frame.columns):
+            return found
+        places = self._places(frame)
+        in_scope = [pl.col(key) == value for key, value in self.census.scope.items()]
+        for rows, reasons in self.reasons:
+            if reasons.any():
+                applies = frame.select(pl.all_horizontal(rows, *in_scope).fill_null(False)).to_series().to_numpy()
+                found = np.maximum(found, np.append(reasons, np.int8(0))[places] * applies)
+        return found
+
+    def _places(self, frame: pl.DataFrame) -> Ints:
+        """Each row's set, or -1. A row with no group, such as a pooled one, speaks of all the groups together."""
+        sets = self.census.sets
+        if "group" not in frame.columns:
+            frame = frame.with_columns(group=pl.lit(None, pl.String), by=pl.lit(ALL))
+        is_level = pl.col("within").is_in(sets["within"].drop_nulls().unique().to_list())
+        keys = frame.select(
+            complete=pl.col("analysis").eq_missing(COMPLETE_CASE),
+            within=pl.when(is_level).then("within"),
+            within_group=pl.when(is_level).then("within_group"),
+            by=pl.when(pl.col("group").is_null()).then(pl.lit(ALL)).otherwise("by"),
+            group="group",
+        )
+        listed = sets.with_row_index("place").unique(list(SET_KEYS), keep="last")
+        places = keys.join(listed, on=list(SET_KEYS), how="left", nulls_equal=True, maintain_order="left")
+        return places["place"].cast(pl.Int64).fill_null(-1).to_numpy()
+
+
+def _decide(census: Census, least: int) -> Iterator[tuple[pl.Expr, Ints]]:
+    is_large = census.totals(census.everyone.people) >= least
+    shown = census.safe(census.everyone, is_large, least)
+    yield pl.lit(True), np.select([~is_large, ~shown], [Reason.SMALL, Reason.SUBTRACTION])
+
+    own: dict[tuple[str, str], Flags] = {}
+    for key, value, tally in census.differences:
+        # If the whole is hidden, the groups in which nothing differs would show where the few patients are.
+        kept = census.safe(tally, own.get((key, value), shown), least)
+        own[key, value] = kept & kept[0]
+    for (key, value), kept in own.items():
+        yield pl.col(key) == value, np.where(shown & ~kept, Reason.ALIKE, Reason.NONE)
+
+    for horizon, tallies in census.outcomes.items():
+        # Shares of people that make a whole number may fall short of it by a rounding error.
+        has_enough = np.all([census.totals(each.weights(least)) >= least - 1e-9 for each in tallies], axis=0)
+        exact = shown & has_enough
+        for tally in tallies:
+            exact = census.safe(tally, exact, min(least, FEWEST_UNLOCATED))
+        reasons = np.select([~has_enough, shown & ~exact], [Reason.FEW_EVENTS, Reason.BESIDE_FEW_EVENTS])
+        yield pl.col("horizon").eq_missing(horizon), reasons
