@@ -56,11 +56,11 @@ class CohortResult(ReportedResult):
 def cohort(design: str | PathLike[str], **options: Any) -> CohortResult:
     """Apply a cohort file to raw records, and write cohort.parquet with its attrition table and report into `out`.
 
-    The options are those of `extval cohort`: source, out, engine, memory, min_group, export and dpi.
+    The options are those of `extval cohort`: source, out, engine, memory, century_start, min_group, export and dpi.
     """
     chosen = CohortOptions.parse({"design": design, **options})
     document = read_yaml(chosen.design)
-    plan = document.validate(Design)
+    plan = document.validate(Design).with_century_start(chosen.century_start)
     source = _source(chosen, plan)
     with replacing_folder(chosen.out) as draft:
         # Inside the draft, so that records spilt by a killed run are cleared with it.
@@ -106,6 +106,7 @@ def _tables(design: Design, built: Built, folder: Path, least: int) -> dict[str,
         "cohorts": pl.concat(sizes),
         "attrition": built.attrition,
         "code_lists": built.code_lists,
+        "unmatched_codes": built.unmatched_codes,
         "characteristics": pl.concat(characteristics, how="diagonal_relaxed"),
     }
     return keyed(tables, analysis=MAIN)

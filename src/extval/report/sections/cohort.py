@@ -32,6 +32,9 @@ def opening(view: View) -> Iterator[Block]:
     if len(cohorts) == 1:
         steps = view.rows("attrition", unit="patients").filter(pl.col("removed") > 0)
         yield Paragraph(_losses(steps, "No patient was left out."), lead="Patients left out")
+        steps = view.rows("attrition", unit="periods").filter(pl.col("removed") > 0)
+        if steps.height:
+            yield Paragraph(_losses(steps, ""), lead="Periods not used")
     steps = view.rows("attrition", unit="records").filter(pl.col("removed") > 0)
     steps = steps.group_by("reason", maintain_order=True).agg(pl.sum("removed"))
     yield Paragraph(_losses(steps, "None."), lead="Impossible records left out")
@@ -53,7 +56,7 @@ def section(view: View) -> Section | None:
         blocks += own if len(outcomes) == 1 else [Details(outcome, own)]
     definitions = list(view.info["definitions"]["predictors"].items())
     blocks += [Heading("Predictors"), Table("predictors", "How each is defined", ["Predictor", "Rule"], definitions)]
-    blocks += [Heading("Records"), _records(view), _code_lists(view)]
+    blocks += [Heading("Records"), _records(view), _code_lists(view), _unmatched_codes(view)]
     return Section("attrition", "Who is in the cohort", blocks)
 
 
@@ -99,7 +102,8 @@ def _described(row: Row) -> Iterator[tuple[str, Cell]]:
 
 
 def _records(view: View) -> Table:
-    steps = view.rows("attrition", unit=["records", "values"]).filter((pl.col("step") == 0) | (pl.col("removed") > 0))
+    steps = view.rows("attrition", unit=["periods", "records", "values"])
+    steps = steps.filter((pl.col("step") == 0) | (pl.col("removed") > 0))
     rows = [
         ["", row["reason"], row["removed"], row["remaining"]]
         if row["step"]
@@ -114,3 +118,16 @@ def _code_lists(view: View) -> Table:
     rows = view.rows("code_lists").select("code_list", "coding", "codes", "codes_found", "records").rows()
     columns = ["List", "Coding", "Codes listed", "Codes found", "Records"]
     return Table("code lists", "What each code list matched", columns, rows, sortable=True)
+
+
+def _unmatched_codes(view: View) -> Details | None:
+    found = view.rows("unmatched_codes")
+    if found.is_empty():
+        return None
+    rows = [
+        [row["code_list"], row["coding"], row["code"], "excluded" if row["excluded"] else "included"]
+        for row in found.iter_rows(named=True)
+    ]
+    title = "Codes and ranges that match no record"
+    table = Table("unmatched codes", title, ["List", "Coding", "Code", "Listed as"], rows, sortable=True)
+    return Details(f"{title} ({wording.count(found.height)})", [table])

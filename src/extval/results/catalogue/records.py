@@ -7,7 +7,7 @@ from extval.results.declarations import GROUP_KEYS, INTERVAL, Columns, TableForm
 _RATE_KEYS: Columns = {"outcome": pl.String, "source": pl.String, **GROUP_KEYS}
 
 TABLES = (
-    # `unit` is patients (the subject is an outcome), records (a table) or values (a measurement).
+    # `unit` is patients (the subject is an outcome), records (a table), values (a measurement) or periods.
     TableFormat(
         "attrition",
         {"unit": pl.String, "subject": pl.String, "step": pl.Int64, "reason": pl.String},
@@ -17,6 +17,12 @@ TABLES = (
         "code_lists",
         {"code_list": pl.String, "part": pl.Int64},
         {"coding": pl.String, "codes": pl.Int64, "codes_found": pl.Int64, "records": pl.Int64},
+    ),
+    # Each code or range of a list, as it was written, that matches no record.
+    TableFormat(
+        "unmatched_codes",
+        {"code_list": pl.String, "part": pl.Int64, "code": pl.String, "excluded": pl.Boolean},
+        {"coding": pl.String},
     ),
     TableFormat(
         "cohorts",
