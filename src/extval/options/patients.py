@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from extval.options.base import Flag, Listed, ModelTraits, Options, Repeated, Text, Unused
 from extval.options.censoring import CensoringOptions
 from extval.options.common import VerdictOptions
-from extval.options.prediction import PredictionOptions
+from extval.options.prediction import LayoutOptions, PredictionOptions, by_horizon
 from extval.options.reading import ReadOptions
 from extval.options.times import TimeUnit
 
@@ -83,6 +83,7 @@ class DesignOptions(Options):
     """Study design."""
 
     weights: Annotated[Text | None, Flag("Sampling weights. SEs become robust.", "COL")] = None
+    frequency: Annotated[Text | None, Flag("How many patients each row stands for.", "COL")] = None
     id: Annotated[Text | None, Flag("The person, where people have several rows. SEs become robust.", "COL")] = None
     case_control: Annotated[bool, Flag("Patients were sampled by their outcome.")] = False
     prevalence: Annotated[
@@ -104,14 +105,21 @@ class PatientOptions(OutcomeOptions, ClusterOptions, VerdictOptions, DesignOptio
             raise ValueError("--prevalence is for a binary outcome. With follow-up, give --weights.")
         if self.censoring == "adjusted" and not self.time:
             raise ValueError("--censoring adjusted needs --time, the follow-up time.")
+        if self.frequency and self.person_id:
+            raise ValueError("With --frequency a row is several patients, so it cannot have an --id. Give one of them.")
         if self.prediction_time and not self.time:
             raise ValueError("--prediction-time needs --time, the follow-up time.")
         return self
 
     @property
+    def person_id(self) -> str | None:
+        """What tells people apart, if they may have several of the analysed rows."""
+        return self.id
+
+    @property
     def design(self) -> dict[str, Any]:
         """How the analysed rows were sampled, as `result.json` records it."""
-        return {name: getattr(self, name) for name in DesignOptions.model_fields}
+        return {name: getattr(self, name) for name in DesignOptions.model_fields} | {"id": self.person_id}
 
     @property
     def shows_absolute_risk(self) -> bool:
@@ -126,7 +134,7 @@ class PatientOptions(OutcomeOptions, ClusterOptions, VerdictOptions, DesignOptio
             yield "time_unit", "it is the unit of --time and --horizon. Give those, or leave it out."
 
 
-class ModelStudyOptions(PatientOptions, PredictionOptions):
+class ModelStudyOptions(PatientOptions, PredictionOptions, LayoutOptions):
     """What every analysis of existing models in patient rows takes."""
 
     def unused_by(self, models: ModelTraits) -> Unused:
@@ -135,3 +143,40 @@ class ModelStudyOptions(PatientOptions, PredictionOptions):
             yield "deaths_censored", "no model here allows for competing death. Leave it out."
         if self.time is None or self.competing:
             yield "deaths_censored", "it is for follow-up with no --competing event. Leave it out."
+
+    @model_validator(mode="before")
+    @classmethod
+    def _horizons_of_risks(cls, given: Any) -> Any:
+        """--risk-at names the horizons, so they need not be given twice."""
+        if isinstance(given, dict) and given.get("risk_at") and given.get("time") and not given.get("horizon"):
+            try:
+                return {**given, "horizon": list(by_horizon(given["risk_at"]))}
+            except ValueError as error:
+                raise ValueError(f"--risk-at cannot be read: {error}.") from None
+        return given
+
+    @model_validator(mode="after")
+    def _layout_is_whole(self) -> Self:
+        if self.risk_at and self.time is None:
+            raise ValueError("--risk-at needs --time, the follow-up time. With no follow-up, give --risk.")
+        if self.risk_at and set(self.risk_at) != set(self.horizon):
+            odd = min(set(self.risk_at) ^ set(self.horizon))
+            raise ValueError(
+                f"--risk-at and --horizon must give the same times, but only one has {odd:g}. Leave out --horizon."
+            )
+        if self.model_column is None:
+            return self
+        if self.id is None:
+            raise ValueError("--model-column needs --id, which says whose each row is.")
+        sources = [*self.risk, *self.prediction, *self.score]
+        if self.model or len(sources) + bool(self.risk_at) != 1 or not all(isinstance(each, str) for each in sources):
+            raise ValueError(
+                "--model-column needs one --risk, --score or --prediction, or else --risk-at, and no other model."
+            )
+        if self.name:
+            raise ValueError("--name cannot go with --model-column, as that column names the models. Leave it out.")
+        return self
+
+    @property
+    def person_id(self) -> str | None:
+        return self.id if self.model_column is None else None

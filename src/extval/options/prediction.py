@@ -31,6 +31,37 @@ def _old_and_new(text: str) -> tuple[str, str]:
     return old, new
 
 
+def by_horizon(value: Any) -> dict[float, Any]:
+    """`1=r1` and `5=r5` as {1.0: "r1", 5.0: "r5"}."""
+    items = value if isinstance(value, list | tuple) else [value]
+    pairs = value.items() if isinstance(value, Mapping) else [str(item).partition("=")[::2] for item in items]
+    found: dict[float, Any] = {}
+    for time, source in pairs:
+        try:
+            horizon = float(time)
+        except (TypeError, ValueError):
+            horizon = 0
+        if not horizon > 0 or not isinstance(source, str) or not source.strip():
+            raise ValueError("write HORIZON=COLUMN, such as 5=risk_5y, with the horizon in the units of --time")
+        if found.setdefault(horizon, source.strip()) != source.strip():
+            raise ValueError(f"the horizon {horizon:g} is given twice. For several models, see --model-column")
+    return dict(sorted(found.items()))
+
+
+class LayoutOptions(Options):
+    """Predictions in other layouts."""
+
+    risk_at: Annotated[
+        dict[float, str],
+        BeforeValidator(by_horizon),
+        Field(default_factory=dict),
+        Flag("One model's risk at one of several horizons: 1=r1. Repeat for the others.", "H=COL"),
+    ]
+    model_column: Annotated[
+        Text | None, Flag("The model's name, where each patient has a row for each model. It needs --id.", "COL")
+    ] = None
+
+
 class MappingOptions(Options):
     """Matching the data to a model."""
 

@@ -11,9 +11,10 @@ from extval.errors import ExtvalError, suggest
 from extval.expressions import Expression, Kind, parse
 from extval.expressions.expression import levels_of, list_levels
 from extval.predictors.base import Input
+from extval.predictors.codes import declared_real, holding
 from extval.predictors.description import InputDescription
 from extval.predictors.matching import Entry
-from extval.predictors.schema import InputKeys, as_flag, as_number, level_key
+from extval.predictors.schema import Ends, InputKeys, as_flag, as_number, in_words, level_key, limits_of
 from extval.predictors.units import conversions, unit_key
 from extval.tables import Table
 
@@ -41,6 +42,20 @@ def find_source(name: str, entry: Entry, table: Table) -> str | None:
 
 def dtype_of(spec: InputKeys) -> pl.DataType:
     return pl.Enum(list(spec.levels)) if spec.levels and spec.kind == "label" else _DTYPES[spec.kind]
+
+
+@dataclass(frozen=True)
+class Strays:
+    """The values of one input that cannot be real."""
+
+    input: str
+    range: str
+    rows: Flags
+    columns: list[str]  # that the input is read from
+
+    @property
+    def step(self) -> str:
+        return f"{self.input} outside {self.range}, counted as missing"
 
 
 @dataclass(frozen=True)
@@ -86,7 +101,11 @@ class Binding:
         if self.spec.kind == "flag" or len(self.spec.levels or ()) == 2:
             return [Input(columns[0], "binary")]
         if not self.spec.levels:
-            return [Input(columns[0], "continuous" if self.spec.unit or self.spec.range else "unknown")]
+            return [
+                Input(
+                    columns[0], "continuous" if self.spec.unit or self.spec.range or self.spec.plausible else "unknown"
+                )
+            ]
         # The imputer orders labels as the data do, which is the model's order only for numbers.
         return [
             Input(columns[0], "ordered" if self.spec.ordered and table.kind(columns[0]) == "number" else "unordered")
@@ -170,11 +189,32 @@ class Binding:
             f'means, as in --recode "{self.name}={level}:{"LEVEL" if known else "NUMBER"}", or recode it to missing.'
         )
 
-    def outside(self, values: pl.Series, model: str) -> Flags:
-        """The rows outside the range. Where they are most of the rows, the unit is in doubt."""
-        low, high = self.spec.limits
-        numbers = values.to_numpy()
-        outside: Flags = (numbers < low) | (numbers > high)
+    def strays(self, table: Table, model: str) -> Strays | None:
+        """The values outside the plausible range, less those that the user has said are real."""
+        spec, source = self.spec, self.source
+        if spec.plausible is None:
+            return None
+        values = self.observed(table)
+        rows = _beyond(values, spec.plausible)
+        if not rows.any():
+            return None
+        if source is None or not self.uses:
+            raise ExtvalError(
+                f"Everyone is given {self.name} = {self.entry.source}, but in {model} it can only be "
+                f"{self._in_words(spec.plausible)}. Check the value and its unit."
+            )
+        if 2 * rows.sum() > values.count():
+            self.outside(values, model, spec.range or spec.plausible)
+            if self.entry.unit is not None and values.count() >= _FEW:
+                return None  # The user has confirmed them.
+        for column in self.uses:
+            if real := declared_real(table, column):
+                rows &= ~holding(table.numbers(column), real).to_numpy()
+        return Strays(self.name, self._in_words(spec.plausible), rows, list(self.uses)) if rows.any() else None
+
+    def outside(self, values: pl.Series, model: str, ends: Ends) -> Flags:
+        """The rows outside a range. Where they are most of the rows, the unit is in doubt."""
+        (low, high), numbers, outside = limits_of(ends), values.to_numpy(), _beyond(values, ends)
         present, count = len(values) - values.null_count(), int(outside.sum())
         if 2 * count <= present:
             return outside
@@ -193,14 +233,17 @@ class Binding:
         )
         raise ExtvalError(
             f"{count:,} of {present:,} values of '{self.entry.source or self.name}' are outside the range of the input "
-            f"'{self.name}' in {model}, {self.range_text}; their median is {np.median(raw):.3g}. {advice}"
+            f"'{self.name}' in {model}, {self._in_words(ends)}; their median is {np.median(raw):.3g}. {advice}"
             f"If they are right as they stand, confirm that with --unit {self.name}={self.spec.unit or _AS_IT_IS}, or "
             "choose the patients with --where."
         )
 
     @property
     def range_text(self) -> str:
-        return f"{self.spec.range_text} {self.spec.unit or ''}".strip()
+        return self._in_words(self.spec.range)
+
+    def _in_words(self, ends: Ends | None) -> str:
+        return f"{in_words(ends)} {self.spec.unit or ''}".strip()
 
     def describe(self) -> InputDescription:
         spec, text = self.spec, self.source.text if self.source else self.entry.source
@@ -214,9 +257,16 @@ class Binding:
             "proxy": self.entry.proxy,
             "range": spec.range_text,
             "outside": spec.outside if spec.range else None,
+            "plausible": in_words(spec.plausible),
             "unrecorded": spec.unrecorded,
         }
         return {key: value for key, value in details.items() if value}  # type: ignore[return-value]
+
+
+def _beyond(values: pl.Series, ends: Ends) -> Flags:
+    (low, high), numbers = limits_of(ends), values.to_numpy()
+    beyond: Flags = (numbers < low) | (numbers > high)
+    return beyond
 
 
 def _recoded(spec: InputKeys, text: str | None) -> float | bool | str | None:

@@ -12,18 +12,22 @@ import polars as pl
 from extval.arrays import Flags, Floats
 from extval.errors import ExtvalError, suggest
 from extval.expressions import Kind
+from extval.expressions.syntax import Node
 from extval.options.times import DAYS_IN, Duration
 from extval.predictors import scoring
 from extval.predictors.base import Input, Prediction, Predictor, Screening, Terms, missing_codes
 from extval.predictors.binding import Binding, find_source
+from extval.predictors.codes import numbers_named
 from extval.predictors.description import describe
+from extval.predictors.exclusions import bind_exclusions, excluded_rows
 from extval.predictors.fit import cautions, check_fit, model_time
 from extval.predictors.matching import Matching
 from extval.predictors.model import Model
+from extval.predictors.schema import as_number
 from extval.predictors.scoring import OWN_TIME, Patients, Scores
-from extval.predictors.setting import Setting
+from extval.predictors.setting import Setting, checked_risks
 from extval.predictors.terms import model_terms
-from extval.results.declarations import SCALES
+from extval.results.declarations import RISK_BOUND, SCALES
 from extval.tables import Table
 
 
@@ -37,6 +41,7 @@ class ModelPredictor(Predictor):
             key: ModelPredictor(name, part.model, table, matching, _AS_PART) for key, part in model.parts.items()
         }
         self._unused = model.unused_inputs()
+        self._exclusions = bind_exclusions(name, model, table, matching)
 
     def inspect(self, table: Table) -> None:
         for part in self.parts.values():
@@ -146,16 +151,50 @@ class ModelPredictor(Predictor):
                 binding.observed(table) if spec.range or spec.unrecorded is not None or name in self._unused else None
             )
             if values is not None and spec.range:
-                rows, reason = binding.outside(values, self.name), f"{name} outside {binding.range_text}"
+                rows, reason = binding.outside(values, self.name, spec.range), f"{name} outside {binding.range_text}"
                 fate = {"ineligible": "", "limit": ", moved to the limit", "keep": ", kept"}[spec.outside]
                 (noted if fate else ineligible)[reason + fate] = rows
             if values is not None and spec.unrecorded is not None:
                 noted[f"{name} not recorded, taken as {spec.unrecorded}"] = values.is_null().to_numpy()
+        self._check_given_risks(table)
+        ineligible |= excluded_rows(self._exclusions, table)
         for part in self.parts.values():
             inner = part.screen(table)
             ineligible, noted = ineligible | dict(inner.ineligible), noted | dict(inner.noted)
         ineligible |= self._unmet_requirements(table, ineligible)
         return Screening(_occurring(ineligible), _occurring(noted))
+
+    def _check_given_risks(self, table: Table) -> None:
+        """An updated model bounds the risk that it is given, to take its logarithm. That must not hide a bad one."""
+        for term in (term.formula for equation in self.model.equations for term in equation.terms):
+            for node in filter(_is_bounded_risk, term.tree.walk()):
+                risk = replace(term, tree=node.args[0])
+                if risk.names <= self.bindings.keys():
+                    source = self.bindings[risk.tree.value].source if risk.tree.op == "name" else None
+                    values = scoring.numbers(self.model, self.patients(table), risk)
+                    remedy = (
+                        f'{self.name} updates a risk. Give it probabilities, as with --map "{min(risk.names)}=COLUMN / '
+                        '100" for percentages, or declare a value that means unknown with --missing-code.'
+                    )
+                    checked_risks(values, risk.tree.text, table, source.column if source else None, remedy)
+
+    def foreseen_codes(self, column: str) -> set[float]:
+        """The values of a column that are recoded, or that the mapping or the model tests for."""
+        found = {code for part in self.parts.values() for code in part.foreseen_codes(column)}
+        trees = [
+            f.tree for equation in self.model.equations for f in (*equation.formulas(), *equation.derived.values())
+        ]
+        for name, binding in self.bindings.items():
+            if binding.source is not None and column in binding.uses:
+                recoded = [code for key in binding.recode if (code := as_number(key)) is not None]
+                levels = [code for key in binding.spec.level_of if (code := as_number(key)) is not None]
+                found.update(recoded, levels, numbers_named([binding.source.tree], column), numbers_named(trees, name))
+        return found
+
+    def _exclusions_applied(self) -> dict[str, list[str]]:
+        own = {words: [each.source.text for each in flags if each.source] for words, flags in self._exclusions.items()}
+        inherited = {key: value for part in self.parts.values() for key, value in part._exclusions_applied().items()}
+        return inherited | own
 
     def _unmet_requirements(self, table: Table, ineligible: Mapping[str, Flags]) -> dict[str, Flags]:
         """Judged among those still eligible, as a rule may be undefined for the rest. In doubt, a patient stays."""
@@ -202,6 +241,7 @@ class ModelPredictor(Predictor):
             horizons=model.times_text or None,
             no_risk_at=[horizon for horizon, time in times.items() if horizon and model.timed and not time],
             exclusions=list(dict.fromkeys(text for member in family for text in member.keys.exclusions)),
+            exclusions_applied=self._exclusions_applied(),
             development=development,
             source=keys.source.model_dump(exclude_none=True) if keys.source else None,
             notices=list(notices.values()),
@@ -212,6 +252,12 @@ class ModelPredictor(Predictor):
 
 
 _AS_PART = Setting(horizons=())
+
+
+def _is_bounded_risk(node: Node) -> bool:
+    bounds = [arg.value for arg in node.args[1:]]
+    is_clip = node.op == "call" and node.value == "clip" and bounds == [RISK_BOUND, 1 - RISK_BOUND]
+    return is_clip and any(leaf.op == "name" for leaf in node.args[0].walk())
 
 
 def _hazard(risk: Floats) -> Floats:

@@ -11,7 +11,7 @@ from extval.predictors.base import Predictor
 from extval.predictors.bound import ModelPredictor
 from extval.predictors.description import Gives
 from extval.predictors.estimators import bind_estimator, evidently_gives, is_estimator, name_of
-from extval.predictors.formulas import FormulaPredictor
+from extval.predictors.formulas import FormulaPredictor, HorizonColumns, RisksByHorizon
 from extval.predictors.loading import load_model
 from extval.predictors.matching import Matching
 from extval.predictors.model import Model
@@ -39,6 +39,8 @@ def build_predictors(
     for name, (option, source) in zip(_names(options, [source for _, source in sources]), sources, strict=True):
         if isinstance(source, Model):
             predictors.append(ModelPredictor(name, source, table, matching, setting))
+        elif isinstance(source, HorizonColumns):
+            predictors.append(RisksByHorizon(name, source, table, matching, setting))
         elif isinstance(source, str):
             predictors.append(FormulaPredictor(name, source, _GIVES[option] or "risk", table, matching, setting))
         else:
@@ -91,7 +93,7 @@ def _sources(option: str, options: PredictionOptions, table: Table) -> list[Any]
             sources += [given] if table.has_column(given) else split_list(given) or [given]
         elif isinstance(given, int | float):
             sources.append(str(given))
-        elif is_estimator(given):
+        elif isinstance(given, HorizonColumns) or is_estimator(given):
             sources.append(given)
         else:
             raise ExtvalError(
@@ -114,6 +116,14 @@ def _models(given: Any) -> list[Any]:
     return [given]
 
 
+def _own_name(source: Any) -> str:
+    if isinstance(source, Model):
+        return source.id
+    if isinstance(source, HorizonColumns):
+        return source.name
+    return source.strip() if isinstance(source, str) else name_of(source)
+
+
 def _names(options: PredictionOptions, sources: Sequence[Any]) -> list[str]:
     """A model whose name is empty keeps its own."""
     given = [name.strip() for name in options.name] or [""] * len(sources)
@@ -128,7 +138,7 @@ def _names(options: PredictionOptions, sources: Sequence[Any]) -> list[str]:
         if name:
             names.append(name)
             continue
-        own = source.id if isinstance(source, Model) else source.strip() if isinstance(source, str) else name_of(source)
+        own = _own_name(source)
         if isinstance(source, str) and own in names:
             raise ExtvalError(f"'{own}' is given twice. Give each model once, or name each with --name.")
         numbered = (own, *(f"{own} ({at})" for at in range(2, len(sources) + 2)))

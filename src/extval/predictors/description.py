@@ -18,6 +18,7 @@ class InputDescription(TypedDict, total=False):
     proxy: str
     range: str
     outside: str  # ineligible, limit or keep
+    plausible: str  # a value outside this counts as missing
     unrecorded: str
 
 
@@ -54,7 +55,8 @@ class Description(TypedDict):
     horizon: NotRequired[str]  # the model's times that this run used
     horizons: NotRequired[str]  # all the times at which it gives a risk
     no_risk_at: NotRequired[list[float]]  # the user's horizons at which it has no baseline
-    exclusions: NotRequired[list[str]]  # who it is not meant for, where the inputs cannot tell
+    exclusions: NotRequired[list[str]]  # who it is not meant for
+    exclusions_applied: NotRequired[dict[str, list[str]]]  # the columns by which some of them were judged
     development: NotRequired[Development]
     source: NotRequired[dict[str, str]]  # `numbers` and `confirmation`
     notices: NotRequired[list[dict[str, str]]]  # `text` and `link`

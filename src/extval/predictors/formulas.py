@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from extval.errors import ExtvalError
 from extval.expressions import Kind, fold, parse
 from extval.expressions.names import resolved
 from extval.expressions.syntax import Node, quote_name, read, shorten
-from extval.predictors.base import Input, Prediction, Predictor, Terms
+from extval.predictors.base import Input, Prediction, Predictor, Screening, Terms
 from extval.predictors.description import Gives, describe
 from extval.predictors.matching import Matching
 from extval.predictors.setting import Setting, checked_risks
@@ -110,6 +111,73 @@ class FormulaPredictor(Predictor):
     def _template(self) -> dict[str, Any]:
         inputs = {name: Inline(type=kind) for name, kind in self._kinds.items()}
         return {"format": 1, "name": self.name, "kind": "index", "inputs": inputs}
+
+
+class HorizonColumns(dict[float, str]):
+    """Where one model's risk is found, by horizon."""
+
+    @property
+    def name(self) -> str:
+        return ", ".join(self.values())
+
+
+class RisksByHorizon(Predictor):
+    """One model, with a column or an equation for each horizon."""
+
+    def __init__(self, name: str, texts: HorizonColumns, table: Table, matching: Matching, setting: Setting) -> None:
+        self.name, self.setting = name, setting
+        self.parts = {
+            horizon: FormulaPredictor(text, text, "risk", table, matching, replace(setting, horizons=(horizon,)))
+            for horizon, text in sorted(texts.items())
+        }
+
+    def inspect(self, table: Table) -> None:
+        for part in self.parts.values():
+            part.inspect(table)
+
+    @property
+    def uses(self) -> Mapping[str, Kind | None]:
+        return {column: kind for part in self.parts.values() for column, kind in part.uses.items()}
+
+    @property
+    def inputs(self) -> Sequence[Input]:
+        return list(dict.fromkeys(item for part in self.parts.values() for item in part.inputs))
+
+    def predict(self, table: Table, horizons: Sequence[float | None], use_defaults: bool = False) -> Prediction:
+        """The index is that of the last horizon. Every horizon is judged on the patients who have every risk."""
+        each = {horizon: part.predict(table, [horizon]) for horizon, part in self.parts.items()}
+        index = each[max(each)].index + 0 * sum(prediction.index for prediction in each.values())
+        return Prediction(index, {horizon: each[horizon].risks[horizon] for horizon in each if horizon in horizons})
+
+    def screen(self, table: Table) -> Screening:
+        """Models fitted apart for each horizon may cross in some patients, but not in most."""
+        risks = self.predict(table, list(self.parts)).risks
+        for earlier, later in pairwise(self.parts):
+            falling, rising = (np.count_nonzero(sign * (risks[earlier] - risks[later]) > 0) for sign in (1, -1))
+            if falling > rising:
+                raise ExtvalError(
+                    f"{table.name}: the risk by {later:g} ('{self.parts[later].name}') is below the risk by "
+                    f"{earlier:g} ('{self.parts[earlier].name}') in {falling:,} of {table.height:,} rows, but a risk "
+                    "cannot fall as time passes. Check that --risk-at pairs each horizon with its own column, and "
+                    "that these are not probabilities of survival."
+                )
+        return Screening()
+
+    def describe(self) -> dict[str, Any]:
+        each = {horizon: part.describe() for horizon, part in self.parts.items()}
+        last, hashes = each[max(each)], {horizon: about["hash"] for horizon, about in each.items()}
+        inputs = {item["name"]: item for about in each.values() for item in about["inputs"]}
+        text = "; ".join(f"{about['text']} at {horizon:g}" for horizon, about in each.items())
+        details = {"text": text, "inputs": list(inputs.values()), "departures": last["departures"]}
+        return describe(self.name, last["kind"], "risk", hashes, **details)
+
+    def as_model(self) -> dict[str, Any]:
+        each, unit = {horizon: part.as_model() for horizon, part in self.parts.items()}, self.setting.time_unit
+        if unit is None:
+            raise ExtvalError("its risks are for several horizons, which a model file cannot name without --time-unit")
+        inputs = {name: spec for model in each.values() for name, spec in model["inputs"].items()}
+        risks = {model["horizon"]: model["risk"] for model in each.values()}
+        return {"format": 1, "name": self.name, "kind": "formula", "inputs": inputs, "risk": risks}
 
 
 def _text_of(node: Node) -> str:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from extval.errors import ExtvalError, suggest
 from extval.expressions import Expression
+from extval.options.patients import OutcomeOptions
 from extval.options.prediction import MappingOptions
 from extval.predictors.description import InputDescription
 from extval.predictors.schema import Sentences, level_key
@@ -50,10 +51,13 @@ class Matching:
     typed: dict[str, tuple[str, str]] = field(default_factory=dict)  # the option and spelling of each name typed
     places: dict[str, str] = field(default_factory=dict)  # the file and line of each name in the file
     asked: dict[str, str] = field(default_factory=dict)
+    outcome: tuple[str, ...] = ()  # the outcome and its time, which say nothing of the patient at the start
 
     @classmethod
     def of(cls, options: MappingOptions) -> "Matching":
         matching = cls(departures=options.departure, deaths_censored=options.deaths_censored)
+        if isinstance(options, OutcomeOptions):
+            matching.outcome = tuple(filter(None, (options.outcome, options.time)))
         if options.mapping:
             matching._read(options.mapping)
         for option, key in (("map", "source"), ("unit", "unit"), ("recode", "recode"), ("proxy", "proxy")):

@@ -118,6 +118,10 @@ class Model:
     def all_inputs(self) -> dict[str, InputKeys]:
         return {name: spec for member in self.family() for name, spec in member.inputs.items()}
 
+    def exclusion_flags(self) -> list[str]:
+        """The yes/no columns that are read if the data have them."""
+        return [name for member in self.family() for names in member.keys.exclusions.values() for name in names]
+
 
 def gives(keys: ModelKeys, equation: Equation) -> Gives:
     if keys.kind == "linear":

@@ -24,6 +24,7 @@ ModelKind = Literal[
     "logistic", "linear", "cox", "fine_gray", "exponential", "weibull", "lognormal", "loglogistic",
     "points", "index", "formula",
 ]  # fmt: skip
+FORMAT = 2
 PARAMETRIC = ("exponential", "weibull", "lognormal", "loglogistic")
 
 
@@ -55,8 +56,21 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _with_columns(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {words: _listed(columns) or [] for words, columns in value.items()}
+    listed = _listed(value)
+    is_words = isinstance(listed, list) and all(isinstance(words, str) for words in listed)
+    return {words: [] for words in listed} if is_words else value
+
+
 def _for_all(value: Any) -> Any:
     return value if isinstance(value, dict) else {"all": value}
+
+
+def _format(value: Any) -> Any:
+    """Format 2 only added keys, so a file of format 1 reads as it stands."""
+    return 1 if str(value) == "1" else format_version(FORMAT).func(value)  # type: ignore[call-arg]
 
 
 def _link(link: str) -> str:
@@ -67,9 +81,14 @@ def _link(link: str) -> str:
 
 Word = Annotated[str, WithJsonSchema({"type": ["string", "number", "boolean"]})]
 Formula = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
+Ends = tuple[Formula | None, Formula | None]
 Number = Annotated[float, BeforeValidator(_typeset)]
 Time = Annotated[Duration, PlainValidator(lambda text: Duration.parse(str(text)), json_schema_input_type=str)]
 Sentences = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Exclusions = Annotated[
+    dict[str, list[str]],
+    BeforeValidator(_with_columns, json_schema_input_type=str | list[str] | dict[str, str | list[str] | None]),
+]
 Published = Annotated[dict[str, float], BeforeValidator(_for_all, json_schema_input_type=float | dict[str, float])]
 
 
@@ -94,8 +113,9 @@ class InputKeys(_Keys):
     description: str | None = _key("What it is, as the model defines it.")
     type: Literal["number", "flag", "label", "date"] = _key("A flag is yes or no. Not needed with levels.", "number")
     unit: str | None = _key("The unit that the coefficients assume.")
-    range: tuple[Formula | None, Formula | None] | None = _key("Lowest and highest; write <7 or >0 to leave one out.")
+    range: Ends | None = _key("Lowest and highest; write <7 or >0 to leave one out.")
     outside: Literal["ineligible", "limit", "keep"] = _key("What happens to a value outside the range.", "ineligible")
+    plausible: Ends | None = _key("A value outside these limits counts as missing.")
     whole: bool = _key("Round down, as for age in completed years.", False)
     levels: list[Word] | dict[str, list[Word]] | None = _key("The categories, or each with its other spellings.")
     ordered: bool = _key("The levels are in order.", False)
@@ -120,17 +140,11 @@ class InputKeys(_Keys):
     @property
     def limits(self) -> tuple[float, float]:
         """The lowest and highest values allowed."""
-        low, high = self.range or (None, None)
-        return _limit(low, ">", -math.inf), _limit(high, "<", math.inf)
+        return limits_of(self.range)
 
     @property
     def range_text(self) -> str:
-        low, high = (end and end.replace(">", "over ").replace("<", "under ") for end in self.range or (None, None))
-        if low and high:
-            return f"{low} to {high}"
-        if low:
-            return low if low.startswith("over") else f"{low} or more"
-        return f"up to {high}".replace("up to under", "under") if high else ""
+        return in_words(self.range)
 
     def constant(self, text: str) -> float | bool | str | None:
         """The value that some text stands for; None if it is not a value of this input."""
@@ -141,9 +155,9 @@ class InputKeys(_Keys):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.limits[0] >= self.limits[1]:
+        if any(low >= high for low, high in (self.limits, limits_of(self.plausible))):
             raise ValueError("the range must give its lowest value first")
-        if (self.range or self.whole) and (self.levels is not None or self.type != "number"):
+        if (self.range or self.plausible or self.whole) and (self.levels is not None or self.type != "number"):
             raise ValueError("only a number can have a range, or be whole")
         if self.levels is not None:
             spellings = len(self.levels) + (sum(map(len, self.levels.values())) if isinstance(self.levels, dict) else 0)
@@ -153,6 +167,20 @@ class InputKeys(_Keys):
             if text is not None and self.constant(text) is None:
                 raise ValueError(f"'{text}' is not a value that this input can take")
         return self
+
+
+def limits_of(ends: Ends | None) -> tuple[float, float]:
+    low, high = ends or (None, None)
+    return _limit(low, ">", -math.inf), _limit(high, "<", math.inf)
+
+
+def in_words(ends: Ends | None) -> str:
+    low, high = (end and end.replace(">", "over ").replace("<", "under ") for end in ends or (None, None))
+    if low and high:
+        return f"{low} to {high}"
+    if low:
+        return low if low.startswith("over") else f"{low} or more"
+    return f"up to {high}".replace("up to under", "under") if high else ""
 
 
 def _limit(text: str | None, open_sign: str, endless: float) -> float:
@@ -252,7 +280,9 @@ class PartKeys(_Keys):
 
 
 class _About(_Keys):
-    format: Annotated[int, format_version(1)] = Field(description="The version of this format: 1.")
+    format: Annotated[int, BeforeValidator(_format)] = Field(
+        description="The version of this format: 2, or 1 before it."
+    )
     name: str
     kind: Annotated[ModelKind, BeforeValidator(lambda kind: level_key(str(kind)).replace(" ", "_"))]
     citation: str | None = None
@@ -263,7 +293,9 @@ class _About(_Keys):
     time_range: tuple[Time, Time] | None = _key("The horizons for which such a model holds.")
     good_outcome: bool = _key("It predicts something good, such as recovery.", False)
     competing_death: bool | None = _key("Its risk allows for death from other causes.")
-    exclusions: Sentences = _key("Who it is not for, where the inputs cannot tell.", [])
+    exclusions: Exclusions = _key(
+        "Who it is not for, each with the yes/no columns that show it if the data have them.", {}
+    )
     development: DevelopmentKeys | None = None
     source: SourceKeys | None = None
     notice: NoticeKeys | None = _key("Shown wherever its results are.")

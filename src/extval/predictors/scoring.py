@@ -141,6 +141,11 @@ def flags(model: Model, patients: Patients, formulas: list[Formula]) -> list[pl.
     return sheet.program.run(outputs).get_columns()
 
 
+def numbers(model: Model, patients: Patients, formula: Formula) -> Floats:
+    sheet = Sheet(model.common, patients, [formula])
+    return sheet.program.series(sheet.compile(formula).expr).to_numpy()
+
+
 def strata(model: Model, patients: Patients) -> Iterator[tuple[Equation, Ints | slice, Patients]]:
     """Each equation and its rows. A row whose stratum is unknown is in none."""
     conditions = [equation.when for equation in model.equations if equation.when is not None]

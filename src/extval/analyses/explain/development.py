@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from extval.analyses.validation.layout import one_row_a_patient
 from extval.analyses.validation.measuring import Scores, ranked_sample
 from extval.analyses.validation.patients import Grouping, Patients
 from extval.analyses.validation.selection import select_patients
@@ -41,7 +42,11 @@ def development_patients(patients: Patients, options: ValidateOptions) -> Patien
 def _read(patients: Patients, options: ValidateOptions) -> Patients:
     sources = options.development_data
     table = open_table(sources[0] if len(sources) == 1 else list(sources), options, one_of_several=True)
-    found = select_patients(table, _own_options(options), patients.outcomes, patients.predictors)
+    is_counted = options.frequency is not None and table.has_column(options.frequency)
+    table = one_row_a_patient(table, options if is_counted else options.model_copy(update={"frequency": None}))
+    found = select_patients(
+        table, _own_options(options), patients.outcomes, patients.predictors, may_repeat=bool(options.id)
+    )
     lacking = [predictor.gaps(found.table, found.horizons) for predictor in found.predictors]
     return found.without(*(("An input is missing", rows) for rows in lacking))
 

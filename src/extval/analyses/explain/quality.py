@@ -14,6 +14,7 @@ from extval.analyses.validation.patients import Grouping, Patients
 from extval.arrays import Flags, Ints
 from extval.errors import ExtvalError
 from extval.options.validate import ValidateOptions
+from extval.predictors.checking import strays_of
 from extval.results.result import ALL, Tables
 from extval.tables import Table
 
@@ -86,6 +87,7 @@ def quality(patients: Patients, columns: Mapping[str, bool], options: ValidateOp
 def _values(table: Table, places: _Places, patients: Patients, columns: Mapping[str, bool]) -> Iterator[Row]:
     outside: dict[str, Flags] = {}
     for predictor in patients.predictors:
+        outside |= {f"{strays.input} outside {strays.range}": strays.rows for strays in strays_of(predictor, table)}
         screened = predictor.screen(table)
         outside |= {
             reason.split(",")[0]: rows

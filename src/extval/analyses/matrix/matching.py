@@ -137,7 +137,8 @@ def _mapping(candidate: Candidate, layers: list[dict[str, Any]], table: Table) -
     ]
     options: dict[str, Any] = {option: {} for option in _BY_INPUT}
     absent = []
-    for name in candidate.model.all_inputs():
+    needed = candidate.model.all_inputs()
+    for name in dict.fromkeys([*needed, *candidate.model.exclusion_flags()]):
         entry = matchings[0].entry(name)
         for later in (matching.entry(name) for matching in matchings[1:]):
             # A unit and codes are those of their own column, not of one that replaces it.
@@ -145,7 +146,7 @@ def _mapping(candidate: Candidate, layers: list[dict[str, Any]], table: Table) -
         for option, key in _BY_INPUT.items():
             if getattr(entry, key) is not None:
                 options[option][name] = getattr(entry, key)
-        if find_source(name, entry, table) is None:
+        if name in needed and find_source(name, entry, table) is None:
             absent.append(name)
     if absent:
         unused = {key for matching in matchings for key in matching.entries.keys() - matching.asked.keys()}

@@ -160,7 +160,7 @@ class Writer:
         notes = ["A cluster that is not listed gets the values for a typical one."] * bool(found.labels)
         name = f"{self.subject.name(self.everyone)}, updated: {STEPS[step].lower()}"
         about: Model = {
-            "format": 1,
+            "format": max(int((predictor.as_model() or {}).get("format", 1)) for predictor in self.predictors),
             "name": name,
             "outcome": f"{outcome} in {self.everyone.table.name}",
             "notes": notes,

@@ -15,6 +15,7 @@ from extval.expressions.expression import levels_of
 from extval.outcomes.base import Outcome
 from extval.outcomes.sample import Observed
 from extval.predictors.base import Predictor
+from extval.predictors.binding import Strays
 from extval.results.result import ALL
 from extval.stats.groups import stable_order
 from extval.tables import Table
@@ -74,16 +75,27 @@ class Grouping:
         return replace(self, codes=self.codes[rows])
 
 
+def read_people(table: Table, text: str) -> Ints:
+    """A number for each id, or zero. Unlike labels, ids that differ in letter case are different."""
+    expression = parse(text, table)
+    ids = table.text(expression.column) if expression.column else expression.labels(table).to_physical()
+    return ids.rank("dense").fill_null(0).to_numpy().astype(np.int32)
+
+
 class Note(NamedTuple):
     """Rows that stay in the analysis, but that a model treats specially."""
 
     model: str
     step: str
     rows: Flags
+    strays: Strays | None = None  # if the rows held implausible values, which now count as missing
 
     def recorded(self) -> dict[str, Any]:
         """As `result.json` holds it, under `noted`."""
-        return {"model": self.model, "step": self.step, "count": int(np.count_nonzero(self.rows))}
+        about = {"model": self.model, "step": self.step, "count": int(np.count_nonzero(self.rows)), "reason": "kept"}
+        if self.strays is None:
+            return about
+        return about | {"reason": "implausible", "input": self.strays.input, "range": self.strays.range}
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from extval.analyses.validation.duplicates import refuse_duplicates
 from extval.analyses.validation.flow import Exclusion, Step, first_step, nobody_left, steps_of, unmet_rules
-from extval.analyses.validation.patients import Grouping, Note, Patients
+from extval.analyses.validation.layout import one_row_a_patient, with_model_sources
+from extval.analyses.validation.patients import Grouping, Note, Patients, read_people
 from extval.arrays import Floats, Ints
 from extval.errors import ExtvalError
 from extval.expressions import Kind, parse
@@ -19,6 +21,9 @@ from extval.outcomes.sample import Observed
 from extval.parallel import ahead
 from extval.predictors.base import Predictor
 from extval.predictors.build import build_predictors, predicts_values
+from extval.predictors.checking import checked_inputs, refuse_coded_inputs
+from extval.predictors.codes import numbers_named, refuse_codes
+from extval.predictors.schema import as_number
 from extval.progress import announce, logger
 from extval.stats.ties import tied_times
 from extval.tables import Table, open_table
@@ -37,7 +42,7 @@ def open_patients(
     wanted: list[tuple[str | None, Kind | None]] = [
         *((text, None) for text in others),
         *((text, "label") for text in (options.cluster, options.parent_cluster, options.id, *labels)),
-        *((text, "number") for text in (options.time, options.weights, options.prediction_time)),
+        *((text, "number") for text in (options.time, options.weights, options.frequency, options.prediction_time)),
         *((rule, "flag") for rule in options.where),
         (options.outcome, "label" if options.event or options.competing else None),
     ]
@@ -48,7 +53,7 @@ def open_patients(
     table.load(uses)
     if isinstance(options.data[0], str | Path):
         ahead(table.digest)
-    return table
+    return one_row_a_patient(table, options)
 
 
 def outcomes_and_predictors(table: Table, options: ModelStudyOptions) -> tuple[list[Outcome], list[Predictor]]:
@@ -56,7 +61,11 @@ def outcomes_and_predictors(table: Table, options: ModelStudyOptions) -> tuple[l
     outcomes = outcomes_of(table, options, predicts_values(options))
     horizons: list[float | None] = [*sorted(set(options.horizon))] or [None]
     predictors = build_predictors(
-        options, table, horizons=horizons, time_unit=options.time_unit, outcome_kind=outcomes[0].kind
+        with_model_sources(table, options),
+        table,
+        horizons=horizons,
+        time_unit=options.time_unit,
+        outcome_kind=outcomes[0].kind,
     )
     return outcomes, predictors
 
@@ -67,13 +76,18 @@ def select_patients(
     outcomes: Sequence[Outcome],
     predictors: Sequence[Predictor],
     subgroups: Sequence[str] = (),
+    may_repeat: bool = False,
 ) -> Patients:
     """Those eligible for every model, judged on observed values. Rows with missing inputs stay, to be completed."""
     for predictor in predictors:
         table.load(predictor.uses)
+    # One row each from stacked imputations is the only table that comes here with fewer rows than were opened.
+    is_imputed = table.height < table.origin.height
     table, flow = _meeting_rules(table, options, outcomes)
-    patients = Patients(table, read_observed(table, options, outcomes[0]), outcomes, predictors, flow=flow)
-    patients = _eligible(_with_design(patients, options))
+    patients = Patients(table, _checked_outcome(table, options, outcomes[0]), outcomes, predictors, flow=flow)
+    patients = _eligible(_with_checked_inputs(_with_design(patients, options), is_imputed))
+    if not (may_repeat or options.id or options.frequency or is_imputed):
+        refuse_duplicates(patients)
     patients = replace(patients, subgroups=[read_subgroup(patients.table, text) for text in dict.fromkeys(subgroups)])
     _check_clusters(patients)
     _check_time_unit(patients, options)
@@ -98,6 +112,37 @@ def _meeting_rules(table: Table, options: PatientOptions, outcomes: Sequence[Out
     if not kept.any():
         raise nobody_left(table, flow)
     return table.take(kept), flow
+
+
+def _checked_outcome(table: Table, options: PatientOptions, outcome: Outcome) -> Observed:
+    """A column of events takes nothing but its own few values, so is searched for codes only if it is refused."""
+    is_plain_event = outcome.is_risk and parse(options.outcome, table).column is not None
+    named = {number for word in (*options.event, *options.competing) if (number := as_number(word)) is not None}
+    for text in (options.time, options.prediction_time):
+        _refuse_codes_in(table, text, set())
+    # A condition says what becomes of every other status, and 9 may well be one.
+    if not is_plain_event:
+        _refuse_codes_in(table, options.outcome, {9, *named})
+    try:
+        return read_observed(table, options, outcome)
+    except ExtvalError:
+        _refuse_codes_in(table, options.outcome, {9, *named})
+        raise
+
+
+def _refuse_codes_in(table: Table, text: str | None, foreseen: set[float]) -> None:
+    if text is not None:
+        expression = parse(text, table)
+        for column in (column for column, kind in expression.uses.items() if kind in (None, "number")):
+            refuse_codes(table, column, foreseen | numbers_named([expression.tree], column))
+
+
+def _with_checked_inputs(patients: Patients, is_imputed: bool) -> Patients:
+    table, found = checked_inputs(patients.table, patients.predictors)
+    noted = [Note(model, strays.step, strays.rows, strays) for model, strays in found]
+    patients = replace(patients, table=table, noted=noted)
+    # Imputations that were made elsewhere hold nothing to put in their place.
+    return patients.without(*(Exclusion(note.step, note.rows) for note in noted if is_imputed))
 
 
 def read_subgroup(table: Table, text: str) -> Grouping:
@@ -137,7 +182,7 @@ def _with_design(patients: Patients, options: PatientOptions) -> Patients:
     for grouping, meaning in ((cluster, "Cluster"), (parent, "Parent cluster")):
         if grouping is not None:
             leaving.append(Exclusion(f"{meaning} missing", grouping.missing, "missing_design"))
-    people = None if options.id is None else _read_people(table, options.id)
+    people = None if options.person_id is None else read_people(table, options.person_id)
     if people is not None:
         leaving.append(Exclusion("Person's id missing", people == 0, "missing_design"))
     weight = None if options.weights is None else read_amounts(table, options.weights, "weight")
@@ -153,13 +198,6 @@ def _read_clusters(table: Table, text: str) -> Grouping:
     return Grouping.read(table, text)
 
 
-def _read_people(table: Table, text: str) -> Ints:
-    """A number for each id, or zero. Unlike labels, ids that differ in letter case are different."""
-    expression = parse(text, table)
-    ids = table.text(expression.column) if expression.column else expression.labels(table).to_physical()
-    return ids.rank("dense").fill_null(0).to_numpy().astype(np.int32)
-
-
 def _like_an_id(table: Table, name: str, found: str) -> ExtvalError:
     return ExtvalError(
         f"{table.name}: '{name}' has {found}, so it looks like a patient id. --cluster takes the hospital, practice or "
@@ -173,13 +211,16 @@ def _eligible(patients: Patients) -> Patients:
 
     screened = [(predictor, predictor.screen(patients.table)) for predictor in patients.predictors]
     noted = [Note(predictor.name, step, rows) for predictor, found in screened for step, rows in found.noted]
-    patients = replace(patients, noted=noted).without(
+    before = len(patients)
+    patients = replace(patients, noted=[*patients.noted, *noted]).without(
         *(
             Exclusion(naming(step, predictor), rows, "ineligible")
             for predictor, found in screened
             for step, rows in found.ineligible
         )
     )
+    if len(patients) < before:
+        refuse_coded_inputs(patients.table, patients.predictors)  # Some columns may be readable only now.
     return patients.without(
         *(
             Exclusion(

@@ -1,14 +1,13 @@
-format: 1
+format: 2
 name: Logistic EuroSCORE
 kind: logistic
 citation: Roques F, et al. The logistic EuroSCORE. Eur Heart J 2003;24:881-2
 index_condition: Adults having heart surgery
 outcome: Death from the operation
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
   sex: {levels: {female: [f, woman, women], male: [m, man, men]}}
-  age: {unit: years, range: [14, 115], outside: keep, whole: true}
+  age: {unit: years, plausible: [14, 115], whole: true}
   lv_function:
     levels: [good, moderate, poor, very_poor]
     ordered: true

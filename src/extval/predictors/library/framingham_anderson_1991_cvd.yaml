@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: Framingham (Anderson) CVD equation, systolic version
 kind: weibull
 citation: Anderson KM, Odell PM, Wilson PWF, Kannel WB. Am Heart J 1991;121:293-8
@@ -8,21 +8,21 @@ outcome: 'Cardiovascular disease: coronary disease, stroke, transient ischaemic 
 time_unit: years
 time_range: [4 years, 12 years]
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
   sex: {levels: {female: [f, woman, women], male: [m, man, men]}}
   age: {unit: years, range: [30, <75]}
-  total_cholesterol: {unit: mg/dL, range: [40, 800], outside: keep}
-  hdl_cholesterol: {unit: mg/dL, range: [5, 200], outside: keep}
+  total_cholesterol: {unit: mg/dL, plausible: [40, 800]}
+  hdl_cholesterol: {unit: mg/dL, plausible: [5, 200]}
   sbp:
     unit: mmHg
-    range: [40, 300]
-    outside: keep
+    plausible: [40, 300]
     description: Systolic blood pressure
   smoker: {type: flag, description: Has smoked within a year}
   diabetes: {type: flag}
   ecg_lvh: {type: flag, description: The ECG shows left ventricular hypertrophy}
-exclusions: [cardiovascular disease]
+exclusions:
+  cardiovascular disease:
+    [cardiovascular_disease, coronary_heart_disease, previous_mi, previous_stroke, previous_tia, heart_failure]
 
 derived:
   female: sex == 'female'

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: Framingham coronary heart disease, total cholesterol categories
 kind: cox
 citation: Wilson PWF, et al. Circulation 1998;97:1837-47. doi:10.1161/01.CIR.97.18.1837
@@ -6,25 +6,23 @@ index_condition: Adults free of coronary heart disease
 outcome: A first coronary heart disease event
 horizon: 10 years
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
   sex: {levels: {female: [f, woman, women], male: [m, man, men]}}
   age: {unit: years, range: [30, <75]}
-  total_cholesterol: {unit: mg/dL, range: [40, 800], outside: keep}
-  hdl_cholesterol: {unit: mg/dL, range: [5, 200], outside: keep}
+  total_cholesterol: {unit: mg/dL, plausible: [40, 800]}
+  hdl_cholesterol: {unit: mg/dL, plausible: [5, 200]}
   sbp:
     unit: mmHg
-    range: [40, 300]
-    outside: keep
+    plausible: [40, 300]
     description: Systolic blood pressure
   dbp:
     unit: mmHg
-    range: [20, 200]
-    outside: keep
+    plausible: [20, 200]
     description: Diastolic blood pressure
   smoker: {type: flag, description: Has smoked within a year}
   diabetes: {type: flag}
-exclusions: [coronary heart disease]
+exclusions:
+  coronary heart disease: [coronary_heart_disease, previous_mi]
 
 derived:
   sbp_grade: steps(sbp, [120, 130, 140, 160], [1, 2, 3, 4, 5])

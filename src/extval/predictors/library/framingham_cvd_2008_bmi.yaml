@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: Framingham general cardiovascular risk, BMI version
 kind: cox
 citation: D'Agostino RB, et al. Circulation 2008;117:743-53. doi:10.1161/CIRCULATIONAHA.107.699579
@@ -7,24 +7,23 @@ outcome: 'A first cardiovascular event: coronary disease (angina included), stro
   or peripheral artery disease'
 horizon: 10 years
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
   sex: {levels: {female: [f, woman, women], male: [m, man, men]}}
   age: {unit: years, range: [30, <75]}
   bmi:
     unit: kg/m2
-    range: [10, 80]
-    outside: keep
+    plausible: [10, 80]
     description: Body mass index
   sbp:
     unit: mmHg
-    range: [40, 300]
-    outside: keep
+    plausible: [40, 300]
     description: Systolic blood pressure
   treated_hypertension: {type: flag, description: On drugs to lower blood pressure}
   smoker: {type: flag, description: Current smoker}
   diabetes: {type: flag}
-exclusions: [cardiovascular disease]
+exclusions:
+  cardiovascular disease:
+    [cardiovascular_disease, coronary_heart_disease, previous_mi, previous_stroke, previous_tia, heart_failure]
 
 equations:
   - when: sex == 'female'

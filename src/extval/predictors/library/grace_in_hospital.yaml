@@ -1,23 +1,20 @@
-format: 1
+format: 2
 name: GRACE in-hospital death (regression equation)
 kind: logistic
 citation: Granger CB, et al. Arch Intern Med 2003;163:2345-53. doi:10.1001/archinte.163.19.2345
 index_condition: Acute coronary syndrome
 outcome: Death before discharge
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
-  age: {unit: years, range: [14, 115], outside: keep}
-  heart_rate: {unit: beats/min, range: [10, 300], outside: keep}
+  age: {unit: years, plausible: [14, 115]}
+  heart_rate: {unit: beats/min, plausible: [10, 300]}
   sbp:
     unit: mmHg
-    range: [40, 300]
-    outside: keep
+    plausible: [40, 300]
     description: Systolic blood pressure
   creatinine:
     unit: mg/dL
-    range: [0.1, 25]
-    outside: keep
+    plausible: [0.1, 25]
     description: In serum, on presentation
   killip: {levels: [1, 2, 3, 4], ordered: true, description: Killip class}
   cardiac_arrest: {type: flag, description: On presentation}

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: GUSTO-I 30-day mortality, simplified model
 kind: logistic
 citation: Harrell FE. Assessing heterogeneity of treatment effect, estimating patient-specific efficacy, and studying
@@ -7,16 +7,14 @@ index_condition: Acute myocardial infarction, given thrombolysis
 outcome: Death from any cause
 horizon: 30 days
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
-  age: {unit: years, range: [19, 110], outside: keep}
+  age: {unit: years, plausible: [14, 115]}
   killip: {levels: [1, 2, 3, 4], ordered: true, description: Killip class}
   sbp:
     unit: mmHg
-    range: [0, 280]
-    outside: keep
+    plausible: [0, 300]
     description: Systolic blood pressure
-  heart_rate: {unit: beats/min, range: [0, 246], outside: keep}
+  heart_rate: {unit: beats/min, plausible: [0, 300]}
   previous_mi: {type: flag, description: Myocardial infarction before this one}
   thrombolytic:
     levels: [sk_plus_tpa, sk, tpa]

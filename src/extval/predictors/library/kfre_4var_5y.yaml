@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: Kidney Failure Risk Equation, 4 variables, 5-year
 kind: cox
 citation: 'Tangri N, et al. JAMA 2011;305:1553-9. doi:10.1001/jama.2011.451; regional calibration: Tangri N, et al. JAMA 2016'
@@ -6,11 +6,10 @@ index_condition: Chronic kidney disease of stage 3 to 5
 outcome: Kidney failure that is treated
 horizon: 5 years
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
   sex: {levels: {female: [f, woman, women], male: [m, man, men]}}
   kfre_region: {levels: [north_america, elsewhere]}
-  age: {unit: years, range: [14, 115], outside: keep}
+  age: {unit: years, plausible: [14, 115]}
   egfr:
     unit: mL/min/1.73m2
     range: [null, 60]
@@ -19,6 +18,8 @@ inputs:
     unit: mg/g
     range: ['>0', null]
     description: Albumin to creatinine ratio in urine
+exclusions:
+  dialysis or a kidney transplant: [dialysis, kidney_transplant]
 
 terms:
   age / 10 - 7.036: -0.2201

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: MAGGIC heart failure score, 1-year
 kind: points
 citation: Pocock SJ, et al. Eur Heart J 2013;34:1404-13. doi:10.1093/eurheartj/ehs337
@@ -10,8 +10,8 @@ inputs:
   sex: {levels: {female: [f, woman, women], male: [m, man, men]}}
   age: {unit: years, range: [18, 110], whole: true}
   ejection_fraction: {unit: '%', range: [1, 90], description: Left ventricular}
-  sbp: {unit: mmHg, range: [50, 260], description: Systolic blood pressure}
-  bmi: {unit: kg/m2, range: [8, 80], description: Body mass index}
+  sbp: {unit: mmHg, range: [50, 260], plausible: [40, 300], description: Systolic blood pressure}
+  bmi: {unit: kg/m2, range: [8, 80], plausible: [8, 100], description: Body mass index}
   creatinine: {unit: umol/L, range: [15, 3000], description: In serum}
   nyha:
     levels: {I: [1], II: [2], III: [3], IV: [4]}

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: Nottingham Prognostic Index
 kind: index
 citation: Haybittle JL, et al. Br J Cancer 1982;45:361-6; Galea MH, et al. Breast Cancer Res Treat 1992;22:207-19.
@@ -6,9 +6,8 @@ citation: Haybittle JL, et al. Br J Cancer 1982;45:361-6; Galea MH, et al. Breas
 index_condition: Operable primary breast cancer
 outcome: Death (it ranks patients, and gives no risk)
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
-  tumour_size: {unit: cm, range: [0.1, 10], outside: keep}
+  tumour_size: {unit: cm, range: [0.1, 10], outside: keep, plausible: ['>0', 30]}
   node_stage:
     levels: [1, 2, 3]
     ordered: true

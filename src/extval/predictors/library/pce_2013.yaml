@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: Pooled Cohort Equations
 kind: cox
 citation: Goff DC, et al. J Am Coll Cardiol 2014;63(25 Pt B):2935-59
@@ -14,11 +14,12 @@ inputs:
   age: {unit: years, range: [40, <80]}
   total_cholesterol: {unit: mg/dL, range: [130, 320]}
   hdl_cholesterol: {unit: mg/dL, range: [20, 100]}
-  sbp: {unit: mmHg, range: [90, 200], description: Systolic blood pressure}
+  sbp: {unit: mmHg, range: [90, 200], plausible: [40, 300], description: Systolic blood pressure}
   treated_hypertension: {type: flag, description: On drugs to lower blood pressure}
   smoker: {type: flag, description: Current smoker}
   diabetes: {type: flag}
-exclusions: [cardiovascular disease]
+exclusions:
+  cardiovascular disease: [cardiovascular_disease, coronary_heart_disease, previous_mi, previous_stroke]
 
 equations:
   - when: sex == 'female' and race == 'white'

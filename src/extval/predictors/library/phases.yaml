@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: PHASES score
 kind: points
 citation: Greving JP, et al. Lancet Neurol 2014;13:59-66. doi:10.1016/S1474-4422(13)70263-1
@@ -6,11 +6,10 @@ index_condition: An intracranial aneurysm that has not ruptured
 outcome: Rupture of the aneurysm
 horizon: 5 years
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
-  age: {unit: years, range: [14, 115], outside: keep}
+  age: {unit: years, plausible: [14, 115]}
   hypertension: {type: flag, description: Treated or not}
-  aneurysm_size: {unit: mm, range: [1, 100], outside: keep}
+  aneurysm_size: {unit: mm, plausible: [1, 100]}
   previous_sah: {type: flag, description: Subarachnoid haemorrhage from a different aneurysm}
   phases_population:
     levels: [north_america_or_europe, japan, finland]

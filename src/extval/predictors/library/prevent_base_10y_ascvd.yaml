@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: AHA PREVENT base model, 10-year ASCVD
 kind: logistic
 citation: 'Khan SS, et al. Circulation 2024. doi:10.1161/CIRCULATIONAHA.123.067626 (correction: Circulation 2024;149:e956)'
@@ -12,7 +12,7 @@ inputs:
   age: {unit: years, range: [30, <80]}
   total_cholesterol: {unit: mg/dL, range: [130, 320]}
   hdl_cholesterol: {unit: mg/dL, range: [20, 100]}
-  sbp: {unit: mmHg, range: [90, 180], description: Systolic blood pressure}
+  sbp: {unit: mmHg, range: [90, 180], plausible: [40, 300], description: Systolic blood pressure}
   egfr:
     unit: mL/min/1.73m2
     range: [15, 140]
@@ -21,7 +21,9 @@ inputs:
   smoker: {type: flag, description: Current smoker}
   treated_hypertension: {type: flag, description: On drugs to lower blood pressure}
   statin: {type: flag, description: On a statin}
-exclusions: [cardiovascular disease]
+exclusions:
+  cardiovascular disease:
+    [cardiovascular_disease, coronary_heart_disease, previous_mi, previous_stroke, heart_failure]
 
 derived:
   age_c: (age - 55) / 10

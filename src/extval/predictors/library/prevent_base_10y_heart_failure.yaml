@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: AHA PREVENT base model, 10-year heart failure
 kind: logistic
 citation: 'Khan SS, et al. Circulation 2024. doi:10.1161/CIRCULATIONAHA.123.067626 (correction: Circulation 2024;149:e956)'
@@ -10,8 +10,8 @@ competing_death: true
 inputs:
   sex: {levels: {female: [f, woman, women], male: [m, man, men]}}
   age: {unit: years, range: [30, <80]}
-  sbp: {unit: mmHg, range: [90, 180], description: Systolic blood pressure}
-  bmi: {unit: kg/m2, range: [18.5, 39.9], description: Body mass index}
+  sbp: {unit: mmHg, range: [90, 180], plausible: [40, 300], description: Systolic blood pressure}
+  bmi: {unit: kg/m2, range: [18.5, 39.9], plausible: [10, 100], description: Body mass index}
   egfr:
     unit: mL/min/1.73m2
     range: [15, 140]
@@ -19,7 +19,9 @@ inputs:
   diabetes: {type: flag}
   smoker: {type: flag, description: Current smoker}
   treated_hypertension: {type: flag, description: On drugs to lower blood pressure}
-exclusions: [cardiovascular disease]
+exclusions:
+  cardiovascular disease:
+    [cardiovascular_disease, coronary_heart_disease, previous_mi, previous_stroke, heart_failure]
 
 derived:
   age_c: (age - 55) / 10

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: QBleed-2014 (upper gastrointestinal)
 kind: cox
 citation: Hippisley-Cox J, Coupland C. BMJ 2014;349:g4606. doi:10.1136/bmj.g4606
@@ -13,6 +13,7 @@ inputs:
     unit: kg/m2
     range: [20, 40]
     outside: limit
+    plausible: [10, 100]
     description: Body mass index
   townsend: {range: [-7, 11], description: 'Townsend score, which rises with deprivation'}
   alcohol:
@@ -52,7 +53,7 @@ inputs:
   previous_vte: {type: flag, description: Venous thromboembolism in the past}
   treated_hypertension: {type: flag, description: 'A diagnosis of hypertension, and a drug for it'}
 exclusions:
-  - anticoagulants in the previous 180 days
+  anticoagulants in the previous 180 days: [previous_anticoagulant]
 
 equations:
   - when: sex == 'female'

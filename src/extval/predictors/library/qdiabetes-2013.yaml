@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: QDiabetes-2013
 kind: cox
 citation: Hippisley-Cox J, Coupland C, Robson J, Sheikh A, Brindle P. BMJ 2009;338:b880. doi:10.1136/bmj.b880
@@ -13,6 +13,7 @@ inputs:
     unit: kg/m2
     range: [20, 40]
     outside: limit
+    plausible: [10, 100]
     description: Body mass index
   townsend: {range: [-7, 11], description: 'Townsend score, which rises with deprivation'}
   ethnicity:
@@ -36,7 +37,8 @@ inputs:
   corticosteroid: {type: flag, description: On a systemic corticosteroid}
   family_history_diabetes: {type: flag, description: 'In a parent, sibling or child'}
   treated_hypertension: {type: flag, description: 'A diagnosis of hypertension, and a drug for it'}
-exclusions: [diabetes of either type]
+exclusions:
+  diabetes of either type: [diabetes, type_1_diabetes, type_2_diabetes]
 
 equations:
   - when: sex == 'female'

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: QDiabetes-2018 model A
 kind: cox
 citation: Hippisley-Cox J, Coupland C. BMJ 2017;359:j5019. doi:10.1136/bmj.j5019
@@ -13,6 +13,7 @@ inputs:
     unit: kg/m2
     range: [20, 40]
     outside: limit
+    plausible: [10, 100]
     description: Body mass index
   townsend: {range: [-8, 14], description: 'Townsend score, which rises with deprivation'}
   ethnicity:
@@ -42,7 +43,8 @@ inputs:
   schizophrenia_or_bipolar: {type: flag}
   statin: {type: flag, description: On a statin}
   treated_hypertension: {type: flag, description: 'A diagnosis of hypertension, and a drug for it'}
-exclusions: [diabetes of either type]
+exclusions:
+  diabetes of either type: [diabetes, type_1_diabetes, type_2_diabetes]
 
 equations:
   - when: sex == 'female'

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: QFracture-2012 (hip)
 kind: cox
 citation: Hippisley-Cox J, Coupland C. BMJ 2012;344:e3427. doi:10.1136/bmj.e3427
@@ -13,6 +13,7 @@ inputs:
     unit: kg/m2
     range: [20, 40]
     outside: limit
+    plausible: [10, 100]
     description: Body mass index
   alcohol:
     levels: [none, trivial, light, moderate, heavy, very_heavy]

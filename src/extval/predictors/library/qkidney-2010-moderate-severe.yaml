@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: QKidney-2010 (moderate-severe)
 kind: cox
 citation: Hippisley-Cox J, Coupland C. BMC Fam Pract 2010;11:49. doi:10.1186/1471-2296-11-49
@@ -14,8 +14,9 @@ inputs:
     unit: kg/m2
     range: [20, 40]
     outside: limit
+    plausible: [10, 100]
     description: Body mass index
-  sbp: {unit: mmHg, range: [70, 210], description: Systolic blood pressure}
+  sbp: {unit: mmHg, range: [70, 210], plausible: [40, 300], description: Systolic blood pressure}
   townsend: {range: [-7, 11], description: 'Townsend score, which rises with deprivation'}
   ethnicity:
     levels:
@@ -46,7 +47,7 @@ inputs:
   type_1_diabetes: {type: flag}
   type_2_diabetes: {type: flag}
 exclusions:
-  - moderate or severe kidney failure
+  moderate or severe kidney failure: [chronic_kidney_disease, kidney_failure]
 
 equations:
   - when: sex == 'female'

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: QRISK2-2014
 kind: cox
 citation: Hippisley-Cox J, Coupland C, Vinogradova Y, et al. BMJ 2008;336:1475-82. doi:10.1136/bmj.39609.449676.25
@@ -13,9 +13,10 @@ inputs:
     unit: kg/m2
     range: [20, 40]
     outside: limit
+    plausible: [10, 100]
     description: Body mass index
   cholesterol_ratio: {range: [1, 12], description: Total over HDL cholesterol}
-  sbp: {unit: mmHg, range: [70, 210], description: Systolic blood pressure}
+  sbp: {unit: mmHg, range: [70, 210], plausible: [40, 300], description: Systolic blood pressure}
   townsend: {range: [-7, 11], description: 'Townsend score, which rises with deprivation'}
   ethnicity:
     levels:
@@ -43,7 +44,10 @@ inputs:
   treated_hypertension: {type: flag, description: 'A diagnosis of hypertension, and a drug for it'}
   type_1_diabetes: {type: flag}
   type_2_diabetes: {type: flag}
-exclusions: [cardiovascular disease, a statin prescription]
+exclusions:
+  cardiovascular disease:
+    [cardiovascular_disease, coronary_heart_disease, previous_mi, previous_stroke, previous_tia]
+  a statin prescription: [statin]
 
 equations:
   - when: sex == 'female'

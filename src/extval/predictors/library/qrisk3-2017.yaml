@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: QRISK3-2017
 kind: cox
 citation: Hippisley-Cox J, Coupland C, Brindle P. BMJ 2017;357:j2099. doi:10.1136/bmj.j2099
@@ -6,7 +6,6 @@ index_condition: Adults registered in UK primary care
 outcome: 'Cardiovascular disease: coronary heart disease, stroke or transient ischaemic attack'
 horizon: 10 years
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
   sex: {levels: {female: [f, woman, women], male: [m, man, men]}}
   age: {unit: years, range: [25, 84], whole: true}
@@ -14,17 +13,16 @@ inputs:
     unit: kg/m2
     range: [18, 47]
     outside: limit
+    plausible: [10, 100]
     description: Body mass index
   cholesterol_ratio: {range: [1, 12], description: Total over HDL cholesterol}
-  sbp: {unit: mmHg, range: [70, 210], description: Systolic blood pressure}
+  sbp: {unit: mmHg, range: [70, 210], plausible: [40, 300], description: Systolic blood pressure}
   sbp_sd:
     unit: mmHg
-    range: [0, 80]
-    outside: keep
+    plausible: [0, 80]
     description: Standard deviation of two or more recent systolic readings
   townsend:
-    range: [-8, 14]
-    outside: keep
+    plausible: [-8, 14]
     description: Townsend score, which rises with deprivation
   ethnicity:
     levels:
@@ -60,7 +58,10 @@ inputs:
   treated_hypertension: {type: flag, description: 'A diagnosis of hypertension, and a drug for it'}
   type_1_diabetes: {type: flag}
   type_2_diabetes: {type: flag}
-exclusions: [cardiovascular disease, a statin prescription]
+exclusions:
+  cardiovascular disease:
+    [cardiovascular_disease, coronary_heart_disease, previous_mi, previous_stroke, previous_tia]
+  a statin prescription: [statin]
 
 equations:
   - when: sex == 'female'

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: QStroke-2013
 kind: cox
 citation: Hippisley-Cox J, Coupland C, Brindle P. BMJ 2013;346:f2573. doi:10.1136/bmj.f2573
@@ -13,9 +13,10 @@ inputs:
     unit: kg/m2
     range: [20, 40]
     outside: limit
+    plausible: [10, 100]
     description: Body mass index
   cholesterol_ratio: {range: [1, 12], description: Total over HDL cholesterol}
-  sbp: {unit: mmHg, range: [70, 210], description: Systolic blood pressure}
+  sbp: {unit: mmHg, range: [70, 210], plausible: [40, 300], description: Systolic blood pressure}
   townsend: {range: [-7, 11], description: 'Townsend score, which rises with deprivation'}
   ethnicity:
     levels:
@@ -47,8 +48,8 @@ inputs:
   type_2_diabetes: {type: flag}
   valvular_heart_disease: {type: flag}
 exclusions:
-  - a past stroke or transient ischaemic attack
-  - an oral anticoagulant
+  a past stroke or transient ischaemic attack: [previous_stroke, previous_tia]
+  an oral anticoagulant: [anticoagulant]
 
 equations:
   - when: sex == 'female'

@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: QThrombosis (2011)
 kind: cox
 citation: Hippisley-Cox J, Coupland C. BMJ 2011;343:d4656. doi:10.1136/bmj.d4656
@@ -13,6 +13,7 @@ inputs:
     unit: kg/m2
     range: [20, 40]
     outside: limit
+    plausible: [10, 100]
     description: Body mass index
   smoking:
     levels: {never: [non, non_smoker], former: [ex, ex_smoker], light: [], moderate: [], heavy: []}
@@ -29,7 +30,10 @@ inputs:
   recent_admission: {type: flag, description: 'To hospital, within 6 months'}
   tamoxifen: {type: flag, description: On tamoxifen. Women only}
   varicose_veins: {type: flag, description: The 2014 validation counted surgery for them}
-exclusions: [a past venous thromboembolism, an oral anticoagulant, a pregnancy in the last year]
+exclusions:
+  a past venous thromboembolism: [previous_vte]
+  an oral anticoagulant: [anticoagulant]
+  a pregnancy in the last year: [pregnant, recent_pregnancy]
 
 equations:
   - when: sex == 'female'

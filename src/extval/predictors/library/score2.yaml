@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: SCORE2
 kind: fine_gray
 citation: SCORE2 working group and ESC Cardiovascular Risk Collaboration. Eur Heart J 2021;42:2439-54.
@@ -7,7 +7,6 @@ index_condition: Adults free of cardiovascular disease and diabetes
 outcome: Myocardial infarction, stroke or cardiovascular death
 horizon: 10 years
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
   sex: {levels: {female: [f, woman, women], male: [m, man, men]}}
   score2_region:
@@ -16,13 +15,14 @@ inputs:
   age: {unit: years, range: [40, <70]}
   sbp:
     unit: mmHg
-    range: [40, 300]
-    outside: keep
+    plausible: [40, 300]
     description: Systolic blood pressure
-  total_cholesterol: {unit: mmol/L, range: [1, 20], outside: keep}
-  hdl_cholesterol: {unit: mmol/L, range: [0.1, 5], outside: keep}
+  total_cholesterol: {unit: mmol/L, plausible: [1, 20]}
+  hdl_cholesterol: {unit: mmol/L, plausible: [0.1, 5]}
   smoker: {type: flag, description: Current smoker}
-exclusions: [cardiovascular disease, diabetes]
+exclusions:
+  cardiovascular disease: [cardiovascular_disease, coronary_heart_disease, previous_mi, previous_stroke]
+  diabetes: [diabetes, type_1_diabetes, type_2_diabetes]
 
 derived:
   age_c: (age - 60) / 5

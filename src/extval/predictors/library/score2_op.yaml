@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: SCORE2-OP
 kind: fine_gray
 citation: SCORE2-OP working group and ESC Cardiovascular Risk Collaboration. Eur Heart J 2021
@@ -6,7 +6,6 @@ index_condition: People of 70 or older, free of cardiovascular disease
 outcome: Myocardial infarction, stroke or cardiovascular death
 horizon: 10 years
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
   sex: {levels: {female: [f, woman, women], male: [m, man, men]}}
   score2_region:
@@ -15,14 +14,14 @@ inputs:
   age: {unit: years, range: [70, <90]}
   sbp:
     unit: mmHg
-    range: [40, 300]
-    outside: keep
+    plausible: [40, 300]
     description: Systolic blood pressure
-  total_cholesterol: {unit: mmol/L, range: [1, 20], outside: keep}
-  hdl_cholesterol: {unit: mmol/L, range: [0.1, 5], outside: keep}
+  total_cholesterol: {unit: mmol/L, plausible: [1, 20]}
+  hdl_cholesterol: {unit: mmol/L, plausible: [0.1, 5]}
   smoker: {type: flag, description: Current smoker}
   diabetes: {type: flag}
-exclusions: [cardiovascular disease]
+exclusions:
+  cardiovascular disease: [cardiovascular_disease, coronary_heart_disease, previous_mi, previous_stroke]
 
 derived:
   age_c: age - 73

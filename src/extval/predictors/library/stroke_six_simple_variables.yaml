@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: Six simple variables, alive and independent at 6 months
 kind: logistic
 citation: Counsell C, Dennis M, McDowall M, Warlow C. Stroke 2002;33:1041-7
@@ -7,9 +7,8 @@ outcome: Being alive and independent
 horizon: 6 months
 good_outcome: true
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
-  age: {unit: years, range: [14, 115], outside: keep}
+  age: {unit: years, plausible: [14, 115]}
   lives_alone: {type: flag, description: Before the stroke}
   independent_before_stroke: {type: flag, description: In everyday activities}
   normal_verbal_response: {type: flag, description: 5 on the Glasgow verbal scale}

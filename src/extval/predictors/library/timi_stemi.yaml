@@ -1,4 +1,4 @@
-format: 1
+format: 2
 name: TIMI risk score for STEMI
 kind: points
 citation: Morrow DA, et al. Circulation 2000;102:2031-7. doi:10.1161/01.CIR.102.17.2031
@@ -6,22 +6,20 @@ index_condition: ST-elevation myocardial infarction, where fibrinolysis can be g
 outcome: Death from any cause
 horizon: 30 days
 
-# A range with 'outside: keep' only catches a wrong unit or code; it excludes nobody.
 inputs:
-  age: {unit: years, range: [14, 115], outside: keep}
+  age: {unit: years, plausible: [14, 115]}
   diabetes_hypertension_or_angina: {type: flag, description: Ever}
   sbp:
     unit: mmHg
-    range: [40, 300]
-    outside: keep
+    plausible: [40, 300]
     description: Systolic blood pressure
-  heart_rate: {unit: beats/min, range: [10, 300], outside: keep}
+  heart_rate: {unit: beats/min, plausible: [10, 300]}
   killip: {levels: [1, 2, 3, 4], ordered: true, description: Killip class}
-  weight: {unit: kg, range: [20, 300], outside: keep}
+  weight: {unit: kg, plausible: [20, 300]}
   anterior_ste_or_lbbb:
     type: flag
     description: The ECG shows anterior ST elevation or left bundle branch block
-  time_to_treatment: {unit: hours, range: [0, 48], outside: keep}
+  time_to_treatment: {unit: hours, range: [0, 48], outside: keep, plausible: [0, 336]}
 
 derived:
   age_points: steps(age, [65, 75], [0, 2, 3])
