@@ -23,8 +23,10 @@ _AMONG_REAL = (99.0, 999.0, 9999.0, 99999.0, -99.0, -999.0)
 _ENOUGH = 30
 # So many equal values beyond all the others are no accident.
 _REPEATED = 3
-# Among real values, a code is this many times as common as any value within a tenth of it.
-_SPIKE = 10
+# Among real values, a code has so many rows, and is this many times as common as any value within a tenth of it.
+_SPIKE_ROWS, _SPIKE = 10, 5
+# A column has a usual step between its values once it has this many.
+_STEPPED = 10
 # A spike is a matter of shares, which so many rows show.
 _SAMPLED = 200_000
 _ARITHMETIC = ("+", "-", "*", "/", "^")
@@ -99,7 +101,7 @@ def _as_written(value: object) -> float:
 def _spikes(sample: pl.Series, lowest: float, highest: float) -> Iterable[float]:
     for code in (code for code in _AMONG_REAL if lowest < code < highest):
         count = (sample == code).sum()
-        if count >= _SPIKE:
+        if count >= _SPIKE_ROWS:
             near = sample.filter((sample - code).abs() <= abs(code) / 10)
             others = near.filter(near != code).unique_counts().to_numpy()
             # 99 may be one of a few whole values, as on a scale of points.
@@ -146,7 +148,7 @@ def _is_apart(codes: list[float], count: int, rest: Floats, others: int) -> bool
         return True  # Nothing else in the column is below zero.
     if codes[0] in _SMALL_NEGATIVE:
         # Points may well run from -1 upwards, so a code must lie several of the column's own steps below the rest.
-        return bool(rest[-1] < 0 and len(rest) >= _SPIKE and gap > 5 * span / (len(rest) - 1))
+        return bool(rest[-1] < 0 and len(rest) >= _STEPPED and gap > _SPIKE * span / (len(rest) - 1))
     if count >= _REPEATED:
         return bool(gap > span / 2 and (is_usual or len(rest) > 2 or nearest > 100))
     return bool(gap > span and (is_usual or nearest > 100))

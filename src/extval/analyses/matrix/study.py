@@ -22,6 +22,7 @@ from extval.yaml_files import Document, Place
 # The matching sets these, or they would make one pair's figures unlike another's.
 _NOT_FOR_PAIRS = {
     *("data", "outcome", "horizon", "model", "name", "risk", "prediction", "score", "features", "threshold"),
+    *("risk_at", "model_column"),
     *("development_data", "development_where", "published", "published_by"),
     *("out", "scheduler", "level", "min_group", "export", "dpi"),
 }
