@@ -44,6 +44,7 @@ class Scenario:
     censoring: float = 0.0  # the share who would be censored before the horizon
     design: str = ""  # weights, case-control, repeats or nested
     spread: float = 0.6  # the SD of log size
+    giant: int = 0  # if given, the patients in the last cluster
 
     @property
     def outcome(self):
@@ -54,7 +55,9 @@ class Scenario:
         if self.size is None:
             return np.sort(stroke_trial()["HOSPNUM"].value_counts()["count"].to_numpy()).astype(np.int64)
         sizes = np.exp(self.spread * ndtri((np.arange(self.clusters) + 0.5) / self.clusters))
-        return np.maximum(np.rint(sizes * self.size / sizes.mean()), 1).astype(np.int64)
+        sizes = np.maximum(np.rint(sizes * self.size / sizes.mean()), 1).astype(np.int64)
+        sizes[-1] = self.giant or sizes[-1]
+        return sizes
 
     @cached_property
     def parents(self):

@@ -36,6 +36,7 @@ SCENARIOS = {
     "binary-100-large": Scenario("binary", 100, 550, 0.1),
     "binary-500-tiny": Scenario("binary", 500, 6, 0.3, 0.4),
     "binary-300-tiny-rare": Scenario("binary", 300, 10, 0.02, 0.4),
+    "binary-16-giant": Scenario("binary", 16, 25, 0.2, 0.4, spread=0, giant=10_000),
     "binary-weights": Scenario("binary", 30, 150, 0.2, 0.4, design="weights"),
     "binary-case-control": Scenario("binary", 30, 400, 0.05, 0.4, design="case-control"),
     "binary-repeats": Scenario("binary", 30, 80, 0.2, 0.4, design="repeats"),

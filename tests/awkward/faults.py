@@ -13,6 +13,7 @@ from extval.results.gate import release
 from tests.awkward.verdicts import contradictions
 
 SLACK = 1e-9
+ABSURD = 1e4
 NOT_WORDS = re.compile(r".{0,50}(?:\b(?:nan|NaN|inf|null)\b|\bNone\b(?! of| is| was| has)).{0,30}")
 
 
@@ -37,6 +38,11 @@ def in_tables(result):
                 outside = (pl.col(low) > estimate + slack) | (pl.col(high) < estimate - slack)
                 yield from _rows(f"{name}: outside {low} to {high}", frame.filter(outside))
         yield from _rows(f"{name}: limits of nothing", frame.filter(estimate.is_null(), pl.col("lower").is_not_null()))
+        if "pi_lower" in frame.columns:
+            narrower = (pl.col("pi_lower") > pl.col("lower")) | (pl.col("pi_upper") < pl.col("upper"))
+            yield from _rows(f"{name}: prediction narrower than confidence", frame.filter(narrower))
+        limits = pl.col("^(pi_|shrunken_)?(lower|upper)$")
+        yield from _rows(f"{name}: absurd limit", frame.filter(pl.any_horizontal(limits.abs() > ABSURD)))
         if "note" in frame.columns:
             yield from _rows(f"{name}: empty with no note", frame.filter(estimate.is_null(), pl.col("note").is_null()))
     for name, key, declared in (
@@ -57,7 +63,9 @@ def in_tables(result):
     if result.info.get("outcome", {}).get("is_risk"):
         risks = result.estimates.filter(pl.col("measure").is_in(["observed", "predicted"]))
         yield from _rows("estimates: not a risk", risks.filter((pl.col("lower") < 0) | (pl.col("upper") > 1)))
-    yield from _rows("estimates: no width", result.estimates.filter(pl.col("lower") == pl.col("upper")))
+    for name in ("estimates", "pooled"):
+        yield from _rows(f"{name}: no width", result.table(name).filter(pl.col("lower") == pl.col("upper")))
+    yield from _rows("reclassification: not a risk", result.table("reclassification").filter(pl.col("lower") < 0))
 
 
 def in_words(result, folder, study):

@@ -4,6 +4,7 @@ from typing import Any
 
 from extval.analyses.published import pool_published
 from extval.analyses.sites import are_summaries, pool_sites
+from extval.analyses.validation.limits import with_possible_intervals
 from extval.analyses.verdicts import with_verdicts
 from extval.api.result import ReportedResult, deliver
 from extval.atomic import check_replaceable
@@ -19,4 +20,5 @@ def pool(data: Any, **options: Any) -> ReportedResult:
     if parsed.out:
         check_replaceable(parsed.out)
     result = (pool_sites if are_summaries(parsed) else pool_published)(parsed)
-    return deliver(with_verdicts(result), parsed.out, parsed)
+    result.info["margin"] = parsed.margin
+    return deliver(with_verdicts(with_possible_intervals(result)), parsed.out, parsed)

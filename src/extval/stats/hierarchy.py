@@ -145,6 +145,12 @@ class State:
         df = 1 / (odds**2 @ (1 - 2 * leverage) + (odds @ leverage) ** 2)
         return float(np.sqrt(variance)), float(np.clip(df, 1, len(leverage) - 1))
 
+    def skewness(self) -> float:
+        """At one τ², that of the mean, from the top units' shares of it."""
+        shares = self.top_weights * (self.top_values - self.mean)
+        squares = shares @ shares
+        return float((shares**3).sum() / squares**1.5) if squares > 0 else 0.0
+
 
 def _score(weights: Floats, squares: Floats) -> Floats:
     twice: Floats = (weights * (weights * squares - 1)).sum(axis=-1)

@@ -1,5 +1,8 @@
 """Two-stage random-effects meta-analysis and meta-regression, as `metafor::rma(test = "knha")`.
 
+One departure: Hartung and Knapp's interval collapses when a few estimates agree, so ours is never narrower than the
+common-effect one, and the prediction interval always holds it.
+
 Values and variances are on the pooling scale. All must be finite, and the variances positive.
 """
 
@@ -22,6 +25,11 @@ def t_quantile(level: float, df: float) -> float:
     return float(ndtri(share) if np.isinf(df) else stdtrit(df, share)) if df > 0 else np.nan
 
 
+def least_se(common_se: Floats | float, level: float, df: float) -> Floats:
+    """The SE at which a t interval is as wide as the common-effect one."""
+    return np.asarray(common_se) * t_quantile(level, np.inf) / t_quantile(level, df)
+
+
 @dataclass(frozen=True)
 class Pooled:
     """The mean of k clusters. One cluster gives its own value and normal interval, and no τ² or I²."""
@@ -31,18 +39,24 @@ class Pooled:
     se: float  # Hartung-Knapp
     tau2: float
     i2: float  # in percent
+    common_se: float = 0.0  # of the common-effect mean
 
     @property
     def df(self) -> float:
         return self.k - 1 if self.k > 1 else np.inf
 
+    def interval_se(self, level: float = 0.95) -> float:
+        """The SE that the confidence interval rests on."""
+        return float(np.maximum(self.se, least_se(self.common_se, level, self.df)))
+
     def interval(self, level: float = 0.95) -> tuple[float, float]:
-        reach = t_quantile(level, self.df) * self.se
+        reach = t_quantile(level, self.df) * self.interval_se(level)
         return self.mean - reach, self.mean + reach
 
     def prediction_interval(self, level: float = 0.95) -> tuple[float, float]:
         """Where a new cluster's true value should fall (Higgins, Thompson and Spiegelhalter); from three clusters."""
         reach = t_quantile(level, self.k - 2) * float(np.sqrt(self.tau2 + self.se**2))
+        reach = float(np.maximum(reach, self.interval(level)[1] - self.mean))
         return self.mean - reach, self.mean + reach
 
 
@@ -89,7 +103,8 @@ def random_effects(values: Floats, variances: Floats) -> Pooled:
     model = _Model(values, variances, np.ones((k, 1)))
     tau2 = model.best_tau2()
     coefficients, covariance = model.knapp_hartung(tau2)
-    return Pooled(k, float(coefficients[0]), float(np.sqrt(covariance[0, 0])), tau2, model.i2(tau2))
+    common_se = float(np.sum(1 / variances) ** -0.5)
+    return Pooled(k, float(coefficients[0]), float(np.sqrt(covariance[0, 0])), tau2, model.i2(tau2), common_se)
 
 
 def meta_regression(values: Floats, variances: Floats, moderators: Floats) -> MetaRegression | None:

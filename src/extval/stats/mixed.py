@@ -14,15 +14,16 @@ from extval.arrays import Floats, Ints
 from extval.stats.groups import Groups
 from extval.stats.hierarchy import Hierarchy, State, mixture_interval
 from extval.stats.likelihoods import Likelihood
-from extval.stats.meta import t_quantile
+from extval.stats.meta import least_se, t_quantile
 
 NODES = np.linspace(-4.5, 4.5, 13)[:, None]
 MAX_ROUNDS = 60
 TOLERANCE = 2e-3  # of the mean's SE
 WIDER_BY = 2.0  # SEs of τ²
 FURTHEST = 20.0  # in units: how far away a nearly flat score may point
-# A few clusters can agree by chance far better than their sizes allow. The SE stays above this share of the model's.
-LEAST_SE = 1 / 3
+MOST_SKEWED_T = 2.5
+# One unit dominates if it holds this share of all the information. From so many units, τ has a usable posterior.
+DOMINANT_SHARE, FEWEST_FOR_POSTERIOR = 0.5, 5
 
 
 def _cell_means() -> Floats:
@@ -68,8 +69,14 @@ class MixedFit:
     def se(self) -> float:
         """From the scatter of the top units. Where scores bend, the mean also moves with τ², which is uncertain."""
         moved = [hierarchy.at(self._wide_tau2, self.parent_tau2).mean[0] for hierarchy in (self.hierarchy, self._wide)]
-        scatter = max(self._robust[0], LEAST_SE * np.sqrt(self.model_variance))
-        return float(np.hypot(scatter, (moved[1] - moved[0]) / WIDER_BY))
+        scatter = np.hypot(self._robust[0], (moved[1] - moved[0]) / WIDER_BY)
+        # A few clusters can agree by chance far better than their sizes allow.
+        return float(max(scatter, float(least_se(self.common_se, 0.95, self.df))))
+
+    @property
+    def common_se(self) -> float:
+        """Of the mean, if the clusters did not differ."""
+        return float(np.sum(1 / self.hierarchy.variances) ** -0.5)
 
     @property
     def df(self) -> float:
@@ -82,8 +89,21 @@ class MixedFit:
         return float(100 * tau2 / (self.tau2 + self.parent_tau2 + typical))
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
-        reach = t_quantile(level, self.df) * self.se
-        return self.mean - reach, self.mean + reach
+        """A t interval, stretched on the side to which the clusters are skewed (Johnson 1978).
+
+        Where one unit dominates, the rest say too little of τ to take it as known, so it is also integrated out.
+        """
+        t = t_quantile(level, self.df)
+        reach = t * max(self.se, float(least_se(self.common_se, level, self.df)))
+        # The correction is a series in t, which says nothing once t is large.
+        shift = self._state.skewness() * (2 * min(t, MOST_SKEWED_T) ** 2 + 1) / 6 * self.se
+        lower, upper = self.mean - reach + min(shift, 0), self.mean + reach + max(shift, 0)
+        common = self.hierarchy.at(0.0)
+        if self.top_units >= FEWEST_FOR_POSTERIOR and (common.top_weights * common.variance).max() > DOMINANT_SHARE:
+            state, chances = self._posterior
+            low, high = mixture_interval(chances, state.mean[..., 0], state.variance[..., 0], level)
+            return min(lower, low), max(upper, high)
+        return lower, upper
 
     def prediction_interval(self, level: float = 0.95, of_parent: bool = False) -> tuple[float, float]:
         """For a new cluster in a new parent, or for a new parent's mean; from three units at the top."""
@@ -91,7 +111,9 @@ class MixedFit:
             return np.nan, np.nan
         state, chances = self._posterior
         variance = state.variance + state.parent_tau2 + (0 if of_parent else state.tau2)
-        return mixture_interval(chances, state.mean[..., 0], variance[..., 0], level)
+        low, high = mixture_interval(chances, state.mean[..., 0], variance[..., 0], level)
+        lower, upper = self.interval(level)
+        return min(low, lower), max(high, upper)
 
     @cached_property
     def shrunken(self) -> tuple[Floats, Floats]:

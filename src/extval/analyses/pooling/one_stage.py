@@ -3,7 +3,7 @@
 import numpy as np
 
 from extval.analyses.pooling.clusters import NORMAL_EVENTS, Clusters, Output, left_out, sentences, span, too_few
-from extval.arrays import Floats
+from extval.arrays import Flags, Floats
 from extval.outcomes.pooling import Pooling
 from extval.results.declarations import normal_quantile
 from extval.stats.funnel import expected_se, funnel_limits
@@ -32,6 +32,7 @@ def add_pooled(
     estimate = _natural(clusters, pooling, np.array([fit.mean + pooling.lift]))[0]
     stretch = _stretch(clusters, pooling, fit)
     lower, upper = np.sort(_natural(clusters, pooling, np.array(fit.interval(level)) + pooling.lift))
+    lower, upper = _no_narrower_than_common_effect(clusters, pooling.used, lower, upper, level)
     se = fit.se * stretch / clusters.measure.scale.derivative(estimate)
     row |= {"estimate": estimate, "se": se, "lower": lower, "upper": upper, "df": fit.df}
 
@@ -48,6 +49,20 @@ def add_pooled(
     within = f"τ² and I² are within {parent}; the prediction interval is for a new cluster in a new group of {parent}."
     add(fit.tau2, False, note=sentences(missing, few or within))
     add(fit.parent_tau2, True, by=parent, k=fit.top_units, note=few)
+
+
+def _no_narrower_than_common_effect(
+    clusters: Clusters, used: Flags, lower: float, upper: float, level: float
+) -> tuple[float, float]:
+    """The fit's own variances are smoothed. Where every cluster has an SE, readers can check against those."""
+    scale = clusters.measure.scale
+    se = (clusters.se * scale.derivative(clusters.estimate))[used]
+    limits = scale.forward(np.array([lower, upper]))
+    short = normal_quantile(level) * np.sum(se**-2) ** -0.5 - np.ptp(limits) / 2
+    if not short > 0:
+        return lower, upper
+    lower, upper = clusters.natural(limits + np.array([-short, short]))
+    return lower, upper
 
 
 def add_detail(output: Output, clusters: Clusters, pooling: Pooling, level: float) -> None:

@@ -66,7 +66,7 @@ def add_pooled(output: Output, clusters: Clusters, level: float, **keys: str) ->
         method=TWO_STAGE,
         k=pooled.k,
         estimate=estimate,
-        se=pooled.se / clusters.measure.scale.derivative(estimate),
+        se=pooled.interval_se(level) / clusters.measure.scale.derivative(estimate),
         lower=lower,
         upper=upper,
         pi_lower=pi_lower,

@@ -1,13 +1,24 @@
-"""The last word on the estimates' intervals, once imputations have been combined."""
+"""The last word on intervals, once imputations have been combined."""
+
+from dataclasses import replace
 
 import polars as pl
 
 from extval.results.catalogue import MEASURES
+from extval.results.result import ALL, Result
 
 # A mean outcome or prediction has no range, unless the outcome is an event.
 MEANS = ("observed", "predicted")
 RISK = MEASURES["top_tenth_observed"]
 NO_INTERVAL = "too little variation to give an interval"
+NO_WIDTH = pl.col("upper") - pl.col("lower") <= 1e-12 * pl.col("upper").abs()
+ABSURD = "too little information to give an interval"
+ABSURD_PREDICTION = "too little information to give a prediction interval"
+# A limit further than this from its estimate says nothing. The unit is 1, or the size of the figure in the whole data.
+FURTHEST = 25
+IN_OUTCOME_UNITS = (*MEANS, "intercept", "line_intercept", "rmse", "mae")
+# Tables whose rows are measures or their differences, and so have a size to go by.
+OF_MEASURES = ("estimates", "pooled", "comparisons", "gaps", "leave_one_out", "joint_pooling")
 
 
 def with_possible_limits(estimates: pl.DataFrame, is_risk: bool) -> pl.DataFrame:
@@ -24,3 +35,60 @@ def with_possible_limits(estimates: pl.DataFrame, is_risk: bool) -> pl.DataFrame
         upper=pl.when(wide).then(pl.Series(upper)),
         note=pl.coalesce(lost, "note"),
     )
+
+
+def with_possible_intervals(result: Result) -> Result:
+    """In every table: no limit is absurd, a risk's are risks, and a prediction interval holds its confidence one."""
+    tables, units = dict(result.tables), _units(result)
+    for name, frame in result.tables.items():
+        if not {"estimate", "lower", "upper"} <= set(frame.columns):
+            continue
+        if name == "reclassification":
+            frame = frame.with_columns(pl.col("lower", "upper").clip(0, 1))
+        if "pi_lower" in frame.columns:
+            frame = frame.with_columns(
+                pi_lower=pl.when(pl.col("pi_lower") > pl.col("lower")).then("lower").otherwise("pi_lower"),
+                pi_upper=pl.when(pl.col("pi_upper") < pl.col("upper")).then("upper").otherwise("pi_upper"),
+            )
+        if name == "pooled":
+            frame = _without(frame, ["", "pi_"], NO_WIDTH, NO_INTERVAL)
+        tables[name] = _without_absurd(frame, units) if name in OF_MEASURES else frame
+    return replace(result, tables=tables)
+
+
+def _units(result: Result) -> dict[str, float]:
+    """Each measure's largest size in the whole data. That of a continuous outcome follows its units."""
+    whole = result.estimates.filter(by=ALL).group_by("measure").agg(pl.col("estimate").abs().max().fill_null(1))
+    sizes: dict[str, float] = dict(whole.iter_rows())
+    in_outcome_units = max(sizes.get(name, 1) for name in ("rmse", *MEANS))
+    return {name: max(1, sizes.get(name, 1), in_outcome_units if name in IN_OUTCOME_UNITS else 1) for name in MEASURES}
+
+
+def _without_absurd(frame: pl.DataFrame, units: dict[str, float]) -> pl.DataFrame:
+    furthest = FURTHEST * pl.col("measure").replace_strict(units, default=1.0, return_dtype=pl.Float64)
+
+    def is_absurd(prefix: str, centre: str = "estimate") -> pl.Expr:
+        """A limit that overflowed is empty by now, while its twin is not."""
+        lower, upper = pl.col(f"{prefix}lower"), pl.col(f"{prefix}upper")
+        far = pl.max_horizontal(upper - pl.col(centre), pl.col(centre) - lower) > furthest
+        return far.fill_null(False) | (lower.is_null() != upper.is_null())
+
+    frame = _without(frame, ["", "pi_"], is_absurd(""), ABSURD)
+    if "pi_lower" in frame.columns:
+        frame = _without(frame, ["pi_"], is_absurd("pi_"), ABSURD_PREDICTION)
+    if "shrunken" in frame.columns:
+        frame = _without(frame, ["shrunken_"], is_absurd("shrunken_", "shrunken"), None)
+    return frame
+
+
+def _without(frame: pl.DataFrame, prefixes: list[str], lost: pl.Expr, reason: str | None) -> pl.DataFrame:
+    """With these intervals emptied in the rows that are `lost`."""
+    rows = frame.select(lost.fill_null(False)).to_series()
+    if not rows.any():
+        return frame
+    names = [name for prefix in prefixes for end in ("lower", "upper") if (name := prefix + end) in frame.columns]
+    frame = frame.with_columns(pl.when(~rows).then(pl.col(name)).alias(name) for name in names)
+    if reason is None or "note" not in frame.columns:
+        return frame
+    note = pl.concat_str(pl.col("note").str.strip_suffix("."), pl.lit(reason), separator="; ", ignore_nulls=True)
+    return frame.with_columns(note=pl.when(rows).then(note).otherwise("note"))

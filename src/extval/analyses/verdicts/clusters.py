@@ -46,6 +46,8 @@ def _doubt(evidence: Evidence, name: str) -> str | None:
     row = evidence.pooled.get(name)
     if row is None or row["estimate"] is None or (row["k"] or 0) < v.FEWEST_CLUSTERS:
         return FEW_CLUSTERS
+    if row["lower"] is None:
+        return "the clusters hold too little information"
     if row["sound"] is False:
         return BIASED
     whole = evidence.whole.get(name)

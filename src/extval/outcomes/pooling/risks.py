@@ -43,11 +43,13 @@ def model_based_c(study: Study, comparable: Floats) -> Pooling:
 
 
 def _between_people(sample: Sample, c: Floats) -> Floats:
-    """Without the pairs of one person's rows. Those are near ties, and pull a small cluster towards a half."""
-    if sample.person is None:
+    """Without the pairs of one person's rows or weighted copies. They tie, and pull a small cluster towards a half."""
+    is_copied = sample.weighted and sample.copies
+    if sample.person is None and not is_copied:
         return c
     share = sample.weight / sample.groups.spread(sample.total)
-    other_people, other_rows = 1 - sample.covariance(share, share), 1 - sample.groups.dot(share, share)
+    other_people = 1 - sample.covariance(share, share)
+    other_rows = 1 - (1 / sample.total if is_copied else sample.groups.dot(share, share))
     return np.where(other_people > 1e-9, np.clip(0.5 + (c - 0.5) * other_rows / other_people, 0, 1), np.nan)
 
 

@@ -16,6 +16,8 @@ from extval.stats.mixed import MixedFit, fit_mixed
 
 # A cluster keeps at most this many rows with the event, and as many without, to give its likelihood a shape.
 KEPT_ROWS = 200
+# With this many events in a cluster, the noise in its null error biases half as much as with none.
+NOISY_NULL_EVENTS = 5
 
 
 @dataclass(frozen=True)
@@ -136,8 +138,9 @@ class Study:
         values = 1 - common - (error - common * null) / steady_null
         if self.has_event is not None:
             # Weights in proportion to the null favour clusters with many events. Equal ones leave the noise in
-            # `steady_null` to bias the other way. In simulation the two cancel near the square root.
-            size = size * np.sqrt(steady_null)
+            # `steady_null` to bias the other way. The two cancel near the square root where clusters have hardly any
+            # events, and that noise fades as they have more.
+            size = size * steady_null ** (0.5 * NOISY_NULL_EVENTS / (NOISY_NULL_EVENTS + self.counts.mean()))
         evidence = np.maximum(self.counts - 2, 0) + 1e-3
         se = self.own[measure].se * np.where(self.counts > 2, np.sqrt(null / steady_null), null / steady_null)
         return self.pool(measure, normal_likelihood(values, se, size, self.counts, evidence))
