@@ -61,7 +61,8 @@ def _units(result: Result) -> dict[str, float]:
     whole = result.estimates.filter(by=ALL).group_by("measure").agg(pl.col("estimate").abs().max().fill_null(1))
     sizes: dict[str, float] = dict(whole.iter_rows())
     in_outcome_units = max(sizes.get(name, 1) for name in ("rmse", *MEANS))
-    return {name: max(1, sizes.get(name, 1), in_outcome_units if name in IN_OUTCOME_UNITS else 1) for name in MEASURES}
+    sizes |= {name: max(sizes.get(name, 0), in_outcome_units) for name in IN_OUTCOME_UNITS}
+    return {name: max(size, 1.0) for name, size in sizes.items()}
 
 
 def _without_absurd(frame: pl.DataFrame, units: dict[str, float]) -> pl.DataFrame:
