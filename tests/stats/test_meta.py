@@ -21,8 +21,11 @@ def metafor(case):
 def test_random_effects_equal_metafor(case):
     studies, answers = metafor(case)
     pooled = random_effects(studies["y"], studies["v"])
-    found = [pooled.mean, pooled.se, *pooled.interval(), pooled.tau2, pooled.i2]
-    assert found == agrees([answers[name] for name in ("mean", "se", "lower", "upper", "tau2", "i2")])
+    found = [pooled.mean, pooled.se, pooled.tau2, pooled.i2]
+    assert found == agrees([answers[name] for name in ("mean", "se", "tau2", "i2")])
+    # The interval is metafor's, unless that is narrower than the common-effect one.
+    reach = max(answers["upper"] - answers["mean"], 1.959964 / np.sqrt(np.sum(1 / studies["v"])))
+    assert pooled.interval() == agrees((answers["mean"] - reach, answers["mean"] + reach))
     shrunken, se = shrink(studies["y"], studies["v"], pooled)
     assert shrunken == agrees(studies["shrunken"])
     assert se == agrees(studies["shrunken_se"])
@@ -75,3 +78,9 @@ def test_too_few_clusters():
 @pytest.mark.parametrize("moderators", [[[0.1]] * 4, [[1, 2], [2, 4], [3, 6], [5, 10]], np.eye(4)[:, :3]])
 def test_a_regression_that_cannot_be_fitted(moderators):
     assert meta_regression(np.arange(4.0), np.ones(4), np.array(moderators, dtype=float)) is None
+
+
+def test_estimates_that_agree_keep_the_common_effect_interval():
+    pooled = random_effects(np.ones(4), np.full(4, 0.36))
+    assert pooled.interval(0.9) == agrees((1 - 1.644854 * 0.3, 1 + 1.644854 * 0.3))
+    assert pooled.prediction_interval(0.9) == pooled.interval(0.9)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, log_expit, logsumexp
-from scipy.stats import binom, norm
+from scipy.stats import binom, norm, skew
 
 from extval.stats.funnel import funnel_limits
 from extval.stats.likelihoods import (
@@ -54,13 +54,15 @@ def test_the_prediction_interval_holds_its_share_of_the_exact_posterior():
     assert below == pytest.approx([0.05, 0.95], abs=0.01)
 
 
-def test_equal_variances_give_the_textbook_interval():
+def test_equal_variances_give_the_textbook_interval_stretched_for_skew():
     values, variances = np.random.default_rng(0).normal(size=7), np.full(7, 0.1)
     fit, textbook = fit_mixed(known_variances(values, variances)), random_effects(values, variances)
     assert (fit.mean, fit.tau2, fit.i2(fit.tau2)) == pytest.approx(
         (textbook.mean, textbook.tau2, textbook.i2), rel=1e-4
     )
-    assert fit.interval(0.9) == agrees(textbook.interval(0.9))
+    (lower, upper), skewness = textbook.interval(0.9), skew(values) / np.sqrt(7)
+    assert skewness > 0
+    assert fit.interval(0.9) == agrees((lower, upper + skewness * (2 * 1.943180**2 + 1) / 6 * textbook.se))
 
 
 def test_one_cluster_that_outweighs_the_rest_leaves_few_degrees_of_freedom():
@@ -68,8 +70,9 @@ def test_one_cluster_that_outweighs_the_rest_leaves_few_degrees_of_freedom():
     assert fit.df < 3
 
 
-def test_identical_clusters_do_not_give_an_interval_of_no_width():
-    assert fit_mixed(known_variances(np.ones(4), np.full(4, 0.36))).se == agrees(0.1)
+def test_identical_clusters_keep_the_common_effect_interval():
+    fit = fit_mixed(known_variances(np.ones(4), np.full(4, 0.36)))
+    assert fit.interval() == agrees((1 - 1.959964 * 0.3, 1 + 1.959964 * 0.3))
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1e6])

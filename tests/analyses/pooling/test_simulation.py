@@ -46,3 +46,8 @@ def test_the_truth_is_what_a_huge_cluster_shows(kind):
 def test_the_docs_hold_the_current_tables(shared):
     page = (Path(__file__).parents[3] / "docs/methods/pooling.md").read_text(encoding="utf-8")
     assert tables(pl.read_csv(RESULTS, infer_schema_length=None), SCENARIOS) in page
+
+
+def test_one_huge_cluster_among_tiny_ones_does_not_cost_cover():
+    default, _ = summaries(Scenario("binary", 16, 25, 0.2, 0.4, spread=0, giant=4000), 100)
+    assert np.mean([default[measure]["cover"] for measure in ("oe", "intercept")]) > 0.93

@@ -178,3 +178,20 @@ def test_the_reported_cases(shared):
     assert "Subgroups It predicts too low where race and sex is Black, F, with O/E 1.49" in text
     narrow = validated(folder / "narrow.csv", cluster="site").table("verdicts").filter(group=None)
     assert not narrow["verdict"].str.starts_with("too_").any()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_pooled_interval_is_never_narrower_than_the_common_effect_one(seed):
+    result = validated(patients(1500, seed, sites=5), cluster="site")
+    for row in result.pooled.filter(pl.col("measure").is_in(["intercept", "slope"])).iter_rows(named=True):
+        se = result.estimates.filter(by="site", measure=row["measure"])["se"].to_numpy()
+        assert row["upper"] - row["lower"] >= 2 * 1.959963 / np.sqrt(np.sum(se**-2))
+        assert row["pi_lower"] is None or row["pi_lower"] <= row["lower"] < row["upper"] <= row["pi_upper"]
+
+
+def test_an_absurd_limit_is_left_empty_with_a_reason():
+    table = pl.DataFrame({"study": ["A", "B", "C"], "oe": [0.3, 1.0, 3.0], "se": [0.03, 0.1, 0.3]})
+    row = one(extval.pool(table, cluster="study", oe="oe", oe_se="se").pooled, measure="oe")
+    assert row["upper"] > 3
+    assert (row["pi_lower"], row["pi_upper"]) == (None, None)
+    assert "too little information to give a prediction interval" in row["note"]
