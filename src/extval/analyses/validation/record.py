@@ -41,7 +41,7 @@ def finished(kind: str, tables: Tables, patients: Patients, options: PatientOpti
         "data": {"name": patients.table.name, "hash": patients.table.digest()},
         "notes": [],
         **info,
-        "design": {**options.design, **info.get("design", {})},
+        "design": {**options.sampling_design, **info.get("design", {})},
     }
     return with_verdicts(with_possible_intervals(Result(tables, record, {"command": kind, **study})))
 
