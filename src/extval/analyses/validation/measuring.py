@@ -103,6 +103,7 @@ def ranked_sample(patients: Patients, outcome: Outcome, scores: Scores, options:
         person=None if patients.person is None else patients.person[rows],
         expected=None if scores.expected is None else scores.expected[rows],
         fixed_events=options.prevalence is not None,
+        censored_by=observed.censored_by,
     )
 
 

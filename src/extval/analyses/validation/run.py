@@ -10,6 +10,7 @@ import polars as pl
 
 from extval.analyses.completion import Completed, one_row_each, over_completions, with_declarations
 from extval.analyses.explain import conclude, explain, read_ahead
+from extval.analyses.validation.censoring import Censoring, as_independent
 from extval.analyses.validation.measuring import Plan, Scores, measure
 from extval.analyses.validation.patients import Grouping, Patients
 from extval.analyses.validation.record import finished
@@ -20,6 +21,7 @@ from extval.outcomes.base import Outcome
 from extval.outcomes.reading import read_times
 from extval.outcomes.sample import Observed
 from extval.progress import announce
+from extval.results.catalogue.follow_up import INDEPENDENT_AT_TREATMENT, INDEPENDENT_CENSORING
 from extval.results.result import ALL, MAIN, Result, Tables, headline, keyed, matching, stack
 from extval.stats.ties import tied_times
 
@@ -28,7 +30,9 @@ def run_validation(options: ValidateOptions) -> Result:
     patients = patients_for(options)
     read_ahead(patients, options)
     plan = Plan(options, options.level, _poolings(patients, options))
-    completed = over_completions(patients, options, partial(_analyse, options, plan))
+    untreated = None if options.treatment_start is None else partial(_censored_at_treatment, options=options)
+    settle = partial(Censoring.of, option=options.censoring, untreated=untreated)
+    completed = over_completions(patients, options, partial(_analyse, options, plan), settle)
     parts = [completed.tables]
     if options.split is not None:
         split = read_subgroup(patients.table, options.split)
@@ -60,7 +64,7 @@ def _levels(
         announce(f"Repeating for {split.name} = {split.labels[code]}")
         level = patients.take(np.flatnonzero(split.codes == code))
         try:
-            tables = over_completions(level, options, analyse).tables
+            tables = over_completions(level, options, analyse, whole.censoring.for_part).tables
         except ExtvalError as error:
             tables = _undefined(whole.tables, level, error)
         yield _within(tables, split, code)
@@ -94,9 +98,13 @@ def predict(patients: Patients) -> Iterator[tuple[Outcome, dict[str, Scores]]]:
 
 
 def _analyse(
-    options: ValidateOptions, plan: Plan, patients: Patients, left_out: Mapping[str, list[str]] | None = None
+    options: ValidateOptions,
+    plan: Plan,
+    patients: Patients,
+    left_out: Mapping[str, list[str]] | None = None,
+    at_treatment: Censoring | None = None,
 ) -> Tables:
-    """`left_out` asks for further poolings, each without some clusters."""
+    """`left_out` asks for further poolings, each without some clusters; `at_treatment` for follow-up cut there."""
     never = (plan.left_out or {}).get(MAIN, ())
     further = {analysis: [*never, *names] for analysis, names in (left_out or {}).items()}
     plan = replace(plan, left_out={**(plan.left_out or {}), **further})
@@ -104,12 +112,22 @@ def _analyse(
         explain(patients, measure(patients, outcome, scores, plan), options, never)
         for outcome, scores in predict(patients)
     ]
-    if options.treatment_start is not None:
-        untreated = replace(_censored_at_treatment(patients, options), subgroups=())
+    parts += _textbook(patients, plan, INDEPENDENT_CENSORING)
+    if at_treatment is not None:
+        untreated = at_treatment.applied(replace(_censored_at_treatment(patients, options), subgroups=()))
         for outcome, scores in predict(untreated):
             tables = measure(untreated, outcome, scores, plan).tables
             parts.append(keyed(headline(tables), analysis="censored_at_treatment"))
+        parts += _textbook(untreated, plan, INDEPENDENT_AT_TREATMENT)
     return stack(parts)
+
+
+def _textbook(patients: Patients, plan: Plan, analysis: str) -> Iterator[Tables]:
+    """Beside an analysis that is adjusted for censoring, the whole data as if that were unrelated to risk."""
+    if (plain := as_independent(patients)) is not None:
+        for outcome, scores in predict(plain):
+            tables = measure(plain, outcome, scores, replace(plan, compare=False)).tables
+            yield keyed(headline(tables), analysis=analysis)
 
 
 def _censored_at_treatment(patients: Patients, options: ValidateOptions) -> Patients:
