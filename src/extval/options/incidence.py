@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from extval.options.base import Flag, Listed, Options, Repeated, Text
+from extval.options.base import Flag, Listed, Options, Repeated, Text, Unused
 from extval.options.common import ResultOptions
 from extval.options.publication import PublicationOptions
 from extval.options.reading import ReadOptions
@@ -64,3 +64,9 @@ class IncidenceOptions(_Rates, _Columns, ResultOptions, PublicationOptions, Read
         if len(self.name) > (1 if self.against is None else 2) or len(set(self.name)) < len(self.name):
             raise ValueError("--name takes one name for each cohort, and no name twice.")
         return self
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if self.age is not None:
+            reason = "--age and --time take the place of the dates. Leave out it or them."
+            yield from ((name, reason) for name in ("entry", "exit", "birth"))
