@@ -27,6 +27,18 @@ def matched(entry, coding, recorded, prefix=None):
         ("icd10", "I10X", "I10 I10X", "I11"),
         ("icd10", "G01*", "G01 G01X G01*", "G02"),
         ("icd10", "A98-B01", "A98 A99 B00.1 B019", "A97 B02"),
+        ("icd10", "I60-69", "I60 I63.9 I699", "I59 I70"),
+        ("icd10", "i60.x — I69.x", "I60 I63.9 I699", "I59 I70"),
+        ("icd10", "(I60 to I69)", "I60 I699", "I59 I70"),
+        ("icd10", "I42.5-I42.9", "I425 I42.91", "I42 I42.4 I43"),
+        ("icd10", "I21.0-4", "I210 I21.4", "I21.9 I22"),
+        ("icd10", "I21.2-I23", "I212 I21.A1 I22 I239", "I21.1 I24"),
+        ("icd10", "C00-C97", "C00 C4A.1 C97", "C98 D00"),
+        ("icd10", "I21.-", "I21 I214", "I22"),
+        ("opcs4", "K40-K46", "K40.1 K469", "K39 K47"),
+        ("opcs4", "K40.1-.4", "K401 K40.4", "K408"),
+        ("atc", "C10AA01-C10AA05", "C10AA01 C10AA05", "C10AA07 C10AB01"),
+        ("loinc", "8480-6", "8480-6", "8481"),
         ("icd10", "I", "", "I21 I A00"),
         ("icd10", "I2%", "I20 I259", "I30"),
         ("medcode", "569.0", "569 569.0", "5690 56"),
@@ -54,6 +66,10 @@ def test_prefixes_can_be_turned_on_and_off():
         ("read", "Heart attack", "five characters"),
         ("icd10", "410.1", "no ICD-10 code"),
         ("icd10", "I25-I20", "backwards"),
+        ("icd10", "I60-9", "both ends in full"),
+        ("icd10", "I21, I22", "each code by itself"),
+        ("opcs4", "K40 K41", "each code by itself"),
+        ("opcs4", "K40-K42-K44", "each code by itself"),
         ("local", "%", "every code"),
     ],
 )
@@ -132,6 +148,25 @@ def test_a_list_that_matches_nothing_is_reported(tmp_path):
     assert found == [False]
     for text in (result.summary(), (tmp_path / "out" / "report.html").read_text()):
         assert "matches no record" in text
+
+
+def test_each_code_or_range_that_matches_nothing_is_reported(tmp_path):
+    lists = "{coding: icd10, codes: [I21, I60-69, I99], without: [I21.0, I21.7]}"
+    result, found = with_list(tmp_path, "icd10", lists, ["I21.4", "I21.0"])
+    assert found == [True, False]
+    unmatched = pl.read_csv(tmp_path / "out" / "unmatched_codes.csv").select("code", "excluded").rows()
+    assert sorted(unmatched) == [("I21.7", True), ("I60-69", False), ("I99", False)]
+    for text in (result.summary(), (tmp_path / "out" / "report.html").read_text()):
+        assert "no record matches I60-69, I99, I21.7 (excluded)." in " ".join(text.split())
+
+
+def test_a_mapping_carries_exclusions(tmp_path):
+    (tmp_path / "map.csv").write_text("v2,sct\nG301.,1\nG302.,1\nG303.,2\n")
+    mapping = "mappings: {file: map.csv, from: {read: v2}, to: {snomed: sct}}"
+    lists = "{coding: read, codes: [G30%], without: [G302., G303.]}"
+    result, found = with_list(tmp_path, "snomed", lists, ["1", "2"], more=mapping)
+    assert found == [True, False]
+    assert result.table("unmatched_codes").is_empty()
 
 
 @pytest.mark.parametrize(

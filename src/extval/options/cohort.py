@@ -58,7 +58,7 @@ class _Records(Options):
     @classmethod
     def _check_places(cls, given: Any) -> Any:
         """A fault of one option would be reported with its value, which here may be patients' rows or a password."""
-        design, source = given.get("design", ""), given.get("source") or ""
+        design, source = given.get("design", ""), given.get("source", "")
         if not isinstance(design, str | PathLike):
             raise ValueError(
                 f"The design is the path of a cohort file, not a {type(design).__name__}. Save it as YAML."

@@ -55,14 +55,20 @@ class CodeSet:
             return pl.DataFrame(rows, _ENTRIES, orient="row")
 
         kept, excluded = image(self.matching(origin)), _pairs(origin, self.without)
+        spent = self.spent.union(excluded["row"])
         if coding not in codings.NUMERIC:
-            spent = self.spent.union(excluded["row"])
             return replace(self, coding=coding, entries=kept, without=kept.clear(), spent=spent)
         # Excluded codes go along, as they may yet have descendants. One that a kept code also becomes stays in.
         without, lost = (
             image(found).join(kept, on="code", how="anti") for found in (excluded, _pairs(origin, self.entries))
         )
-        return replace(self, coding=coding, entries=pl.concat([kept, lost]), without=without)
+        return replace(
+            self,
+            coding=coding,
+            entries=pl.concat([kept, lost]),
+            without=without,
+            spent=spent.difference(without["row"]),
+        )
 
 
 def _pairs(codes: pl.Series, entries: pl.DataFrame) -> pl.DataFrame:
