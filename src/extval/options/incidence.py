@@ -47,6 +47,7 @@ class _Columns(Options):
     event: Annotated[Text | None, Flag("The value of the outcome that is the event, unless it is 1.", "V")] = None
     entry: Annotated[Text, Flag("The date on which follow-up began.", "COL")] = "entry"
     exit: Annotated[Text, Flag("The date on which it ended.", "COL")] = "exit"
+    frequency: Annotated[Text | None, Flag("How many patients each row stands for.", "COL")] = None
     birth: Annotated[Text, Flag("The date of birth.", "COL")] = "birth"
     age: Annotated[Text | None, Flag("Age at entry in years: with --time, in place of the three dates.", "COL")] = None
     time: Annotated[Text | None, Flag("The length of follow-up.", "T")] = None

@@ -14,6 +14,7 @@ from extval.records.description import DAYS_IN_YEAR
 from extval.records.design.study import SOURCE_DATE_PREFIX
 from extval.results.result import ALL
 from extval.tables import Table
+from extval.tables.counts import expanded_counts
 
 BAND_YEARS = 5
 BANDS = np.arange(0, 95, BAND_YEARS)  # the last is open: 90 and over
@@ -106,6 +107,7 @@ class _Birthdays:
 
 def read_follow_up(table: Table, options: IncidenceOptions, ledger: Ledger, subject: str) -> FollowUp:
     """Rows that cannot be used are counted in the ledger; rows that cannot be true are errors."""
+    table = expanded_counts(table, options.frequency)
     total, removed = table.height, []
     for rule in [parse(text, table) for text in options.where]:
         before, table = table.height, table.take(rule.flags(table).fill_null(False))
