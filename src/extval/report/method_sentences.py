@@ -7,6 +7,7 @@ from extval.report import wording
 from extval.report.blocks import Method
 from extval.report.findings import counts, thresholds_by_verdict
 from extval.report.view import View
+from extval.results.catalogue.follow_up import INDEPENDENT_CENSORING
 from extval.results.result import ALL, MAIN
 
 
@@ -53,6 +54,8 @@ def design_methods(view: View) -> Iterator[Method]:
 def measure_methods(view: View) -> Iterator[Method]:
     present = {measure for target in view.targets for measure in target.whole}
     yield from BY_OUTCOME.get(view.outcome.get("type", ""), lambda _: ())(present)
+    if observed := TEXTBOOK_RISK.get(view.outcome.get("type", "")):
+        yield from _censored(view, present, observed)
     if view.rows("curves", by=ALL, curve=["calibration", "calibration_mean"]).height:
         yield Method("Calibration curves were restricted cubic splines with Wald bands.")
     if "mbc" in present:
@@ -77,10 +80,43 @@ def _binary(present: set[str]) -> Iterator[Method]:
     yield Method("Calibration errors were the gaps to a LOWESS curve of outcome on risk.", [cite.AUSTIN_2019])
 
 
-def _censored(present: set[str], observed: str) -> Iterator[Method]:
+def adjusts_censoring(view: View) -> bool:
+    return bool((view.info.get("censoring") or {}).get("adjusted"))
+
+
+def _censoring_model(view: View, observed: str) -> Iterator[Method]:
+    record = view.info.get("censoring") or {}
+    if record.get("adjusted"):
+        why = "As censoring depended on predicted risk, the" if record["option"] == "auto" else "The"
+        yield Method(
+            f"{why} observed risk, and every measure that rests on it or on censoring weights, was weighted by the "
+            "inverse probability of censoring from a Cox model on the linear predictor. Where enough patients were "
+            "censored, that model had a spline, and coefficients that changed over time.",
+            [cite.GERDS_2006],
+        )
+        if view.rows("estimates", analysis=INDEPENDENT_CENSORING).height:
+            yield Method(f"A sensitivity analysis assumed independent censoring, and used {observed}.")
+    elif record.get("option") == "auto":
+        yield Method("Censoring was taken as independent, as no dependence on predicted risk was both clear and large.")
+    elif record:
+        yield Method("Censoring was assumed to be independent of predicted risk.")
+    if (view.info.get("censoring_at_treatment") or {}).get("adjusted"):
+        yield Method("Censoring at the start of treatment was allowed to depend on predicted risk, by inverse weights.")
+
+
+def _censored(view: View, present: set[str], observed: str) -> Iterator[Method]:
+    yield from _censoring_model(view, observed)
     scores = "AUC and Brier score at the horizon were" if "brier" in present else "AUC at the horizon was"
     yield Method(f"The {scores} weighted by the inverse probability of censoring.", [cite.GERDS_2006])
-    if "oe" in present:
+    if "slope_horizon" in present:
+        yield Method(
+            "The slope at the horizon and the calibration curve came from regressions of having the event by then on "
+            "the complementary log-log of risk, with augmented inverse weights for censoring that may depend on that "
+            "risk. They do not assume proportional hazards."
+        )
+    if "oe" in present and adjusts_censoring(view):
+        yield Method("The ratio of observed to expected risk (O/E) divided the weighted risk by the mean prediction.")
+    elif "oe" in present:
         yield Method(
             f"The ratio of observed to expected risk (O/E) divided {observed} by the mean predicted risk; its adjusted "
             "form took that estimate within groups of predicted risk, to allow for censoring that depends on risk."
@@ -94,7 +130,6 @@ def _survival(present: set[str]) -> Iterator[Method]:
         "Follow-up was censored at the horizon. Discrimination was measured by Harrell's C, Uno's C and Royston's D.",
         [cite.HARRELL_1996, cite.UNO_2011, cite.ROYSTON_2004],
     )
-    yield from _censored(present, "one minus the Kaplan–Meier estimate")
     index = "complementary log-log of risk" if "oe" in present else "model's index"
     yield Method(f"The calibration slope came from a Cox regression on the {index}.")
     if "e_avg" in present:
@@ -107,7 +142,6 @@ def _competing_risks(present: set[str]) -> Iterator[Method]:
         "Wolbers' C.",
         [cite.WOLBERS_2014],
     )
-    yield from _censored(present, "the Aalen–Johansen estimate")
     if "oe" in present:
         yield Method(
             "The calibration intercept, slope and errors came from pseudo-observations.", [cite.VAN_GELOVEN_2022]
@@ -124,6 +158,7 @@ def _continuous(_: set[str]) -> Iterator[Method]:
     )
 
 
+TEXTBOOK_RISK = {"survival": "one minus the Kaplan–Meier estimate", "competing_risks": "the Aalen–Johansen estimate"}
 BY_OUTCOME = {"binary": _binary, "survival": _survival, "competing_risks": _competing_risks, "continuous": _continuous}
 
 

@@ -15,7 +15,10 @@ from extval.results.declarations import LOG
 
 MOST_NAMED = 12
 # The value that a reference line marks: perfect calibration.
-REFERENCES = {"oe": 1.0, "oe_adjusted": 1.0, "oe_follow_up": 1.0, "slope": 1.0, "intercept": 0.0, "line_intercept": 0.0}
+REFERENCES = {
+    **dict.fromkeys(("oe", "oe_adjusted", "oe_follow_up", "slope", "slope_horizon"), 1.0),
+    **dict.fromkeys(("intercept", "line_intercept"), 0.0),
+}
 
 
 def measure_axis(view: View, measure: str) -> Axis:

@@ -2,6 +2,7 @@
 
 from extval.report.blocks import Cell, Column, Details, Estimate, Section, Table
 from extval.report.charts import Figure
+from extval.report.method_sentences import adjusts_censoring
 from extval.report.plots.curves import TENTHS, calibration_panel, curve, error_panel, prediction_range
 from extval.report.view import Target, View
 
@@ -10,6 +11,7 @@ OBSERVED_BY = {
     "survival": " Observed risk is one minus the Kaplan–Meier estimate.",
     "competing_risks": " Observed risk is the Aalen–Johansen estimate, which allows for competing events.",
 }
+ADJUSTED = " Observed risk is weighted to allow for censoring that depends on predicted risk."
 
 
 def section(view: View) -> Section | None:
@@ -20,10 +22,11 @@ def section(view: View) -> Section | None:
         panels += [calibration_panel(target, limits=shared) for target in targets]
     if not any(panels):
         return None
+    observed_by = ADJUSTED if adjusts_censoring(view) else OBSERVED_BY.get(view.outcome.get("type", ""), "")
     caption = (
         "Calibration in the whole data. Above the diagonal the model predicts too low; below it, too high. The curve "
         f"is a restricted cubic spline; its band and the bars are {view.ci}s. The histogram shows where the "
-        f"predictions lie.{OBSERVED_BY.get(view.outcome.get('type', ''), '')}"
+        f"predictions lie.{observed_by}"
     )
     tables = Details("The numbers behind the points", [_tenths(target) for target in view.targets])
     errors = Figure(

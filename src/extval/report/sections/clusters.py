@@ -7,7 +7,7 @@ from extval.report import wording
 from extval.report.blocks import Block, Cell, Column, Details, Heading, Note, Paragraph, Section, Shown, Table
 from extval.report.charts import Figure
 from extval.report.cluster_tables import cluster_table, detail_table
-from extval.report.findings import mean_measure
+from extval.report.findings import mean_measure, spread_measure
 from extval.report.plots import forest_panel, funnel_panel
 from extval.report.plots.curves import cluster_calibration_panel
 from extval.report.view import Row, Target, View, label
@@ -16,7 +16,7 @@ from extval.results.result import MAIN
 
 ORDER = 60
 TEXTBOOK = "two_stage"
-LEADING = ("c", "r2", "rmse", "oe", "oe_adjusted", "oe_follow_up", "intercept", "slope")
+LEADING = ("c", "r2", "rmse", "oe", "oe_adjusted", "oe_follow_up", "intercept", "slope_horizon", "slope")
 
 
 def section(view: View) -> Section | None:
@@ -125,7 +125,7 @@ def _nested_table(target: Target, measures: list[str]) -> Table:
 
 def cluster_blocks(target: Target) -> Iterator[Block]:
     view = target.view
-    first = ["c", mean_measure(target), "slope"] if view.is_risk else ["r2", "intercept", "slope"]
+    first = ["c", mean_measure(target), spread_measure(target)] if view.is_risk else ["r2", "intercept", "slope"]
     every = [*first, "intercept" if view.is_risk else "rmse"]
     yield _forests(target, every, view.cluster, "forest", view.unit)
     if parent := view.info.get("parent_cluster"):

@@ -13,6 +13,7 @@ LEADING = (
         "oe_adjusted",
         "oe_follow_up",
         "intercept",
+        "slope_horizon",
         "slope",
         "slope_interior",
         "extreme_risks",
@@ -21,6 +22,11 @@ LEADING = (
         "scaled_brier",
     ),
 )
+# What sets the textbook slope apart, where it stands beside the slope at the horizon.
+TEXTBOOK_SLOPE = {
+    "survival": "Cox's coefficient. It strays from the slope at the horizon where hazards are not proportional",
+    "competing_risks": "By least squares on pseudo-observations, which leans on the highest risks more than the above",
+}
 
 
 def section(view: View) -> Section | None:
@@ -68,7 +74,10 @@ def _table(targets: list[Target], measures: list[str], name: str, caption: str) 
             for key in ("se", "se_cluster")
         ]
         notes = dict.fromkeys(row["note"] for row in found if row and row["note"])
-        meaning = "; ".join([MEASURES[measure].meaning, *notes])
+        meaning = MEASURES[measure].meaning
+        if measure == "slope" and "slope_horizon" in measures:
+            meaning = TEXTBOOK_SLOPE.get(view.outcome.get("type", ""), meaning)
+        meaning = "; ".join([meaning, *notes])
         rows.append([label(measure), *(view.cell(measure, row) for row in found), *errors, meaning])
         if measure == "oe":
             rows.append(

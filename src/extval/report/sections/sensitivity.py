@@ -6,17 +6,27 @@ from dataclasses import replace
 import polars as pl
 
 from extval.report.blocks import Block, Cell, Column, Estimate, Paragraph, Section, Table
-from extval.report.findings import counts, mean_measure
+from extval.report.findings import counts, judged_measures
 from extval.report.view import Target, View
+from extval.results.catalogue.follow_up import INDEPENDENT_AT_TREATMENT, INDEPENDENT_CENSORING
 from extval.results.result import MAIN
 
 ORDER = 80
-NAMES = {MAIN: "Main analysis", "with_development": "With the development clusters"}
+NAMES = {
+    MAIN: "Main analysis",
+    "with_development": "With the development clusters",
+    INDEPENDENT_AT_TREATMENT: "Censored at treatment, independently",
+}
 MEANINGS = {
     "complete_case": "Only patients with every input observed.",
     "censored_at_treatment": (
         "Follow-up stops when treatment starts. This gives the risk without treatment only if those who started "
         "were otherwise like those who did not."
+    ),
+    INDEPENDENT_CENSORING: "The textbook estimates, which assume that censoring is unrelated to predicted risk.",
+    INDEPENDENT_AT_TREATMENT: (
+        "Follow-up stops when treatment starts, and the textbook estimates assume that this is unrelated to predicted "
+        "risk."
     ),
     "without_imputed_clusters": (
         "Leaves out the clusters in which an input was imputed for everyone, whose validation is partly circular."
@@ -55,7 +65,7 @@ def _rows(target: Target, measures: list[str]) -> Iterator[list[Cell]]:
 
 def _table(target: Target, others: list[str]) -> Table:
     view = target.view
-    measures = [mean_measure(target) if measure == "oe" else measure for measure in view.key_measures]
+    measures = judged_measures(target)
     rows = [row for name in (MAIN, *others) for row in _rows(replace(target, analysis=name), measures)]
     columns: list[Column | str] = ["Analysis", "Basis", "Patients", "Events", *map(view.column, measures)]
     return Table(target.name("analyses"), target.caption(f"Each analysis, with {view.ci}s."), columns, rows)
