@@ -117,10 +117,6 @@ class PatientOptions(OutcomeOptions, ClusterOptions, VerdictOptions, DesignOptio
         return self.id
 
     @property
-    def design(self) -> dict[str, Any]:
-        return self.sampling_design
-
-    @property
     def sampling_design(self) -> dict[str, Any]:
         """How the analysed rows were sampled, as `result.json` records it."""
         return {name: getattr(self, name) for name in DesignOptions.model_fields} | {"id": self.person_id}

@@ -62,7 +62,7 @@ class ReadOptions(Options):
         tuple[str, ...],
         Repeated,
         BeforeValidator(_spelled_out),
-        Flag("A label that only looks missing, such as region=NA. Repeat for more.", "[COLUMN=]LABEL"),
+        Flag("A value that only looks missing: region=NA, ldh=999. Repeat for more.", "[COLUMN=]VALUE"),
     ] = ()
     decimal: Annotated[
         Literal["point", "comma"] | None,

@@ -1,6 +1,7 @@
 """Numbers such as 999 and -99 that stand for an unknown value, told from real ones by the rest of their column."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -34,10 +35,7 @@ _ARITHMETIC = ("+", "-", "*", "/", "^")
 
 def refuse_codes(table: Table, column: str, foreseen: Collection[float] = ()) -> None:
     """Stop at a code in a column of numbers, unless it is `foreseen` or the user has said that it is real."""
-    try:
-        values = table.numbers(column) if table.kind(column) == "number" else pl.Series(dtype=pl.Float64)
-    except ExtvalError:
-        return  # A bad cell is reported when it is used, which it is not if its patient is left out first.
+    values = numbers_in(table, column)
     codes = codes_in(values)
     if not codes:
         return
@@ -53,6 +51,14 @@ def refuse_codes(table: Table, column: str, foreseen: Collection[float] = ()) ->
         f"and looks like a code for unknown, in {rows.sum():,} of {len(values):,} rows. If it means missing, give "
         f"--missing-code {argument}. If it is real, give --not-missing {argument}."
     )
+
+
+def numbers_in(table: Table, column: str) -> pl.Series:
+    """Empty unless the column holds numbers. A bad cell is for its user to report, as its patient may yet leave."""
+    with suppress(ExtvalError):
+        if table.kind(column) == "number":
+            return table.numbers(column)
+    return pl.Series(dtype=pl.Float64)
 
 
 def declared_real(table: Table, column: str) -> list[float]:

@@ -10,6 +10,7 @@ import polars as pl
 from extval.analyses.explain.rows import Row, tabled
 from extval.analyses.explain.variables import Variable, opened_table, read_variable
 from extval.analyses.validation.flow import meeting
+from extval.analyses.validation.layout import rules_on_patients
 from extval.analyses.validation.patients import Grouping, Patients
 from extval.arrays import Flags, Ints
 from extval.errors import ExtvalError
@@ -75,7 +76,7 @@ def quality(patients: Patients, columns: Mapping[str, bool], options: ValidateOp
     try:
         table = opened_table(patients) or patients.table
         if options.where:
-            table = table.take(meeting(table, options.where))
+            table = table.take(meeting(table, rules_on_patients(table, options)))
         places = _Places.of(None if options.cluster is None else Grouping.read(table, options.cluster), table.height)
         rows = list(_values(table, places, patients, columns))
     except ExtvalError:

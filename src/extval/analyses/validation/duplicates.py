@@ -1,12 +1,14 @@
 """Rows repeated wholesale, as by a faulty join or a file appended twice. They make every interval too narrow."""
 
 import re
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from extval.analyses.validation.patients import Patients
 from extval.errors import ExtvalError
+from extval.predictors.codes import numbers_in
 from extval.tables import Table
 
 # Below this share of copies, a standard error is within about a twentieth of the right one.
@@ -14,7 +16,7 @@ WHOLESALE = 0.05
 FEWEST_COPIES = 10
 # An id tells at least this share of the distinct rows apart, which the id of a practice or a code list does not.
 TELLS_APART = 0.9
-PROBED_ROWS = 1_000
+PROBED_ROWS, PROBED_COLUMNS = 1_000, 5
 _ID = re.compile(
     r"(^|[^a-z])(id|no|nr|num|number|key)$|^id([^a-z]|$)|^(pat|patient|person|subject|participant|mrn|seqn)$"
     r"|^(p|e|u|pt|pat|patient|person|u?subj|subject|participant|record|study|case|stay|visit|row)(id|no|nr|number)$"
@@ -56,8 +58,10 @@ def _analysed_values(patients: Patients) -> pl.DataFrame:
         for values in (patients.observed.y, patients.observed.time, cluster and cluster.codes)
         if values is not None
     ]
-    numeric = [column for column, kind in uses.items() if kind in (None, "number") and table.kind(column) == "number"]
-    columns += [table.numbers(column) for column in numeric]
+    numeric = (
+        values for column, kind in uses.items() if kind in (None, "number") and len(values := numbers_in(table, column))
+    )
+    columns += islice(numeric, PROBED_COLUMNS)
     return pl.DataFrame({str(at): values for at, values in enumerate(columns)})
 
 

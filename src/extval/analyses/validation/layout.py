@@ -32,6 +32,14 @@ def one_row_a_patient(table: Table, options: PatientOptions) -> Table:
     return expanded_counts(table, options.frequency)
 
 
+def rules_on_patients(table: Table, options: PatientOptions) -> tuple[str, ...]:
+    """A rule of --where on nothing but the model's name chooses models, and no patient leaves by it."""
+    if not isinstance(options, ModelStudyOptions) or options.model_column is None:
+        return options.where
+    naming = parse(options.model_column, table).uses.keys()
+    return tuple(rule for rule in options.where if not parse(rule, table).uses.keys() <= naming)
+
+
 def with_model_sources(table: Table, options: ModelStudyOptions) -> ModelStudyOptions:
     """The options with one source for each model, for a table from `one_row_a_patient`."""
     if options.model_column is None:
@@ -66,10 +74,9 @@ def _levels(table: Table, text: str) -> list[str]:
 def _widened(table: Table, options: ModelStudyOptions, model_column: str) -> Table:
     """Each patient's first row, with a column for each model. It is empty where the patient has no row for that one."""
     assert options.id is not None
-    naming = set(parse(model_column, table).uses)
+    on_patients = rules_on_patients(table, options)
     table.load({column: None for text in _texts(options) for column in parse(text, table).uses})
-    # A rule on the model's name chooses models, and no patient leaves by it.
-    table = table.take(meeting(table, [rule for rule in options.where if set(parse(rule, table).uses) <= naming]))
+    table = table.take(meeting(table, [rule for rule in options.where if rule not in on_patients]))
     models, people = Grouping.read(table, model_column), read_people(table, options.id)
     for text, unknown, what in ((model_column, models.missing, "model"), (options.id, people == 0, "patient")):
         if unknown.any():
@@ -84,9 +91,8 @@ def _widened(table: Table, options: ModelStudyOptions, model_column: str) -> Tab
         )
     first, patient = _first_rows(people)
     _refuse_second_rows(table, patient.astype(np.int64) * len(models.labels) + models.codes, model_column)
-    for column in dict.fromkeys(_describing_patients(table, options)):
-        if column not in naming:
-            _refuse_differences(table, column, first[patient])
+    for column in dict.fromkeys(_describing_patients(table, options.model_copy(update={"where": on_patients}))):
+        _refuse_differences(table, column, first[patient])
     columns = {}
     for text in _texts(options):
         values = _checked_values(table, text, is_risk=bool(options.risk or options.risk_at))

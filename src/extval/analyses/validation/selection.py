@@ -8,7 +8,7 @@ import numpy as np
 
 from extval.analyses.validation.duplicates import refuse_duplicates
 from extval.analyses.validation.flow import Exclusion, Step, first_step, nobody_left, steps_of, unmet_rules
-from extval.analyses.validation.layout import one_row_a_patient, with_model_sources
+from extval.analyses.validation.layout import one_row_a_patient, rules_on_patients, with_model_sources
 from extval.analyses.validation.patients import Grouping, Note, Patients, read_people
 from extval.arrays import Floats, Ints
 from extval.errors import ExtvalError
@@ -99,8 +99,8 @@ def select_patients(
 
 
 def _meeting_rules(table: Table, options: PatientOptions, outcomes: Sequence[Outcome]) -> tuple[Table, list[Step]]:
-    flow = [first_step(table.height)]
-    exclusions = [exclusion for exclusion in unmet_rules(table, options.where) if exclusion.rows.any()]
+    flow, rules = [first_step(table.height)], rules_on_patients(table, options)
+    exclusions = [exclusion for exclusion in unmet_rules(table, rules) if exclusion.rows.any()]
     if not exclusions:
         return table, flow
     try:
