@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from extval.errors import ExtvalError
 from extval.options.base import Flag, Options, flag_name
-from extval.options.names import MODEL_OPTIONS, Typed, names_in_model_order
+from extval.options.names import Typed, names_in_model_order
 from extval.progress import logger
 
 QUIET_SECONDS = 2.0
@@ -76,7 +76,7 @@ class _Command(click.Command):
             if not option.multiple and options.count(option) > 1:
                 takes = "" if option.is_flag else ", and takes one value"
                 raise ExtvalError(f"{option.opts[0]} is given more than once{takes}. Keep one of them.")
-        if ctx.params.get("name") and ctx.params.keys() >= set(MODEL_OPTIONS):
+        if ctx.params.get("name") and "risk" in ctx.params:
             waiting = {option.name: iter(values[str(option.name)]) for option in options if option.multiple}
             typed = [Typed(str(option.name), next(waiting[option.name])) for option in options if option.multiple]
             ctx.params["name"] = names_in_model_order(typed)

@@ -8,7 +8,7 @@ from extval.errors import ExtvalError
 from extval.options.base import flag_name, split_list
 
 # The order of the models in a result, which is the order of `name` in Python and in a study file.
-MODEL_OPTIONS = ("risk", "prediction", "score", "model")
+MODEL_OPTIONS = ("risk", "risk_at", "prediction", "score", "model")
 UNNAMED = ""
 
 
@@ -19,12 +19,12 @@ class Typed(NamedTuple):
     @property
     def models(self) -> int:
         """One option may list several, as in `--risk old,new`."""
-        return max(1, len(split_list(self.value)))
+        return 1 if self.option == "risk_at" else max(1, len(split_list(self.value)))
 
 
 def names_in_model_order(typed: Sequence[Typed]) -> tuple[str, ...]:
     """From the options as they were typed. A name belongs to the model just before it."""
-    typed = [each for each in typed if each.option in (*MODEL_OPTIONS, "name")]
+    typed = _with_one_risk_at([each for each in typed if each.option in (*MODEL_OPTIONS, "name")])
     models = [each for each in typed if each.option != "name"]
     names = [each.value for each in typed if each.option == "name"]
     if len(models) < 2:
@@ -40,6 +40,16 @@ def names_in_model_order(typed: Sequence[Typed]) -> tuple[str, ...]:
     ]
     ordered = sorted(zip(models, owned, strict=True), key=lambda pair: MODEL_OPTIONS.index(pair[0].option))
     return tuple(name for _, own in ordered for name in own)
+
+
+def _with_one_risk_at(typed: list[Typed]) -> list[Typed]:
+    """Every --risk-at is part of one model, which stands where it is named."""
+    places = [place for place, each in enumerate(typed) if each.option == "risk_at"]
+    named = [place for place in places if place + 1 < len(typed) and typed[place + 1].option == "name"]
+    if len(named) > 1:
+        raise ExtvalError("Every --risk-at is part of one model. Give it one --name.")
+    kept = (named or places)[:1]
+    return [each for place, each in enumerate(typed) if place in kept or place not in places]
 
 
 def _shared_out(names: list[str], models: list[Typed]) -> Iterator[list[str]]:

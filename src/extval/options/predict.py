@@ -30,6 +30,10 @@ class PredictOptions(PredictionOptions, ReadOptions):
     def unused(self) -> Unused:
         yield from super().unused()
         yield "deaths_censored", "it is about the outcome, which predict does not read. Leave it out."
+        yield from (
+            (name, "it is a note for a report, and predict writes none. Leave it out.")
+            for name in ("proxy", "departure")
+        )
         if not self.horizon:
             yield "time_unit", "it is the unit of --horizon. Add that, or leave it out."
 
