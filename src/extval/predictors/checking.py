@@ -1,15 +1,22 @@
 """Checks that the values which models read could be real."""
 
 from collections.abc import Iterator, Sequence
+from typing import Protocol, runtime_checkable
 
 import polars as pl
 
 from extval.predictors.base import Predictor
 from extval.predictors.binding import Strays
 from extval.predictors.bound import ModelPredictor
-from extval.predictors.codes import numbers_named, refuse_codes
-from extval.predictors.formulas import FormulaPredictor, RisksByHorizon
+from extval.predictors.codes import refuse_codes
 from extval.tables import Table
+
+
+@runtime_checkable
+class _KnowsCodes(Protocol):
+    """A predictor whose expressions can be read, unlike a fitted estimator's."""
+
+    def foreseen_codes(self, column: str) -> set[float]: ...
 
 
 def checked_inputs(table: Table, predictors: Sequence[Predictor]) -> tuple[Table, list[tuple[str, Strays]]]:
@@ -45,14 +52,4 @@ def _measurements(predictor: Predictor) -> Iterator[tuple[str, frozenset[float]]
     categories = {item.column for item in predictor.inputs if item.kind == "unordered"}
     for column, kind in predictor.uses.items():
         if kind in (None, "number") and column not in categories:
-            yield column, frozenset(_foreseen(predictor, column))
-
-
-def _foreseen(predictor: Predictor, column: str) -> set[float]:
-    if isinstance(predictor, ModelPredictor):
-        return predictor.foreseen_codes(column)
-    if isinstance(predictor, FormulaPredictor):
-        return numbers_named([predictor.expression.tree], column)
-    if isinstance(predictor, RisksByHorizon):
-        return {code for part in predictor.parts.values() for code in _foreseen(part, column)}
-    return set()
+            yield column, frozenset(predictor.foreseen_codes(column) if isinstance(predictor, _KnowsCodes) else ())

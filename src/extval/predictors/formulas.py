@@ -13,6 +13,7 @@ from extval.expressions import Kind, fold, parse
 from extval.expressions.names import resolved
 from extval.expressions.syntax import Node, quote_name, read, shorten
 from extval.predictors.base import Input, Prediction, Predictor, Screening, Terms
+from extval.predictors.codes import numbers_named
 from extval.predictors.description import Gives, describe
 from extval.predictors.matching import Matching
 from extval.predictors.setting import Setting, checked_risks
@@ -54,6 +55,9 @@ class FormulaPredictor(Predictor):
         if self.gives == "risk":
             values = checked_risks(values, shorten(self.name), table, self.expression.column)
         return self.setting.prediction(values, self.gives, horizons)
+
+    def foreseen_codes(self, column: str) -> set[float]:
+        return numbers_named([self.expression.tree], column)
 
     def gaps(self, table: Table, horizons: Sequence[float | None]) -> Flags:
         return self.expression.numbers(table).is_null().to_numpy()
@@ -148,6 +152,9 @@ class RisksByHorizon(Predictor):
         each = {horizon: part.predict(table, [horizon]) for horizon, part in self.parts.items()}
         index = each[max(each)].index + 0 * sum(prediction.index for prediction in each.values())
         return Prediction(index, {horizon: each[horizon].risks[horizon] for horizon in each if horizon in horizons})
+
+    def foreseen_codes(self, column: str) -> set[float]:
+        return {code for part in self.parts.values() for code in part.foreseen_codes(column)}
 
     def screen(self, table: Table) -> Screening:
         """Models fitted apart for each horizon may cross in some patients, but not in most."""

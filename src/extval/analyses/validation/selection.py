@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from extval.analyses.design_matrix import Design
 from extval.analyses.validation.duplicates import refuse_duplicates
 from extval.analyses.validation.flow import Exclusion, Step, first_step, nobody_left, steps_of, unmet_rules
 from extval.analyses.validation.layout import one_row_a_patient, rules_on_patients, with_model_sources
@@ -86,6 +87,7 @@ def select_patients(
     table, flow = _meeting_rules(table, options, outcomes)
     patients = Patients(table, _checked_outcome(table, options, outcomes[0]), outcomes, predictors, flow=flow)
     patients = _eligible(_with_checked_inputs(_with_design(patients, options), is_imputed))
+    _refuse_codes_in_further_inputs(patients.table, options)
     if not (may_repeat or options.id or options.frequency or is_imputed):
         refuse_duplicates(patients)
     patients = replace(patients, subgroups=[read_subgroup(patients.table, text) for text in dict.fromkeys(subgroups)])
@@ -135,6 +137,16 @@ def _refuse_codes_in(table: Table, text: str | None, foreseen: set[float]) -> No
         expression = parse(text, table)
         for column in (column for column, kind in expression.uses.items() if kind in (None, "number")):
             refuse_codes(table, column, foreseen | numbers_named([expression.tree], column))
+
+
+def _refuse_codes_in_further_inputs(table: Table, options: PatientOptions) -> None:
+    """Those of the models that are fitted here, to measure added value or to impute."""
+    for text in (text for name in ("added_predictor", "auxiliary") for text in getattr(options, name, ())):
+        try:
+            design = Design.parse([text], table)
+        except ExtvalError:
+            continue  # Whatever reads the option reports its faults.
+        refuse_coded_inputs(table, [design])
 
 
 def _with_checked_inputs(patients: Patients, is_imputed: bool) -> Patients:
