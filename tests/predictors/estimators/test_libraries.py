@@ -117,6 +117,17 @@ def test_boosters_take_their_columns_by_name_whatever_the_order_of_features(tmp_
     assert_allclose(predicted(NEW, model=fit), fit.predict(NEW[NUMBERS], prediction_type="Probability")[:, 1])
 
 
+@pytest.mark.parametrize(
+    "model",
+    [xgboost.XGBClassifier(enable_categorical=True, **TREES), lightgbm.LGBMClassifier(verbose=-1, **TREES)],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_pipeline_passes_categories_through_to_a_booster(model, tmp_path):
+    steps = make_column_transformer((StandardScaler(), ["age"]), remainder="passthrough").set_output(transform="pandas")
+    fit, new = make_pipeline(steps, model).fit(with_categories(OLD[MIXED]), OLD["dead"]), with_categories(NEW)
+    assert_in_every_form(new, fit.predict_proba(new[MIXED])[:, 1], tmp_path, model=fit)
+
+
 def test_lightgbm_finds_an_ordered_category_and_a_name_with_a_space(tmp_path):
     old, new = (each.rename(columns={"age": "age in years"}) for each in (OLD, NEW))
     for frame in (old, new):
@@ -243,6 +254,14 @@ def test_lifelines(fitter, settings, tmp_path):
     assert np.corrcoef(predicted(NEW, "index", model=fit), own)[0, 1] > 0.8
     result = extval.validate(NEW, outcome="event", time="years", horizon=3, model=fit)
     assert whole(result, "predicted")["estimate"] == agrees(own.mean())
+
+
+def test_a_missing_stratum_is_imputed_though_the_partial_hazard_does_not_need_it():
+    fit = lifelines.CoxPHFitter().fit(OLD, "years", "event", formula="age", strata="sex")
+    gappy = NEW.assign(sex=NEW["sex"].where(NEW["visits"] > 3))
+    result = extval.validate(gappy, outcome="event", time="years", horizon=3, model=fit, imputations=2)
+    assert result.info["missing"]["cannot_take"] == [{"model": "CoxPHFitter", "variables": ["sex"]}]
+    assert whole(result, "c")["n"] == len(NEW)
 
 
 def test_a_curve_for_everyone_is_no_model():

@@ -245,3 +245,21 @@ def test_workers_get_the_same_cells(boosted, tmp_path):
     assert whole(result, "c", model="sum")["estimate"] == agrees(
         whole(extval.validate(NEW, **options), "c", model="sum")["estimate"]
     )
+
+
+def test_a_function_does_its_arithmetic_on_wide_integers():
+    ours = predicted(NEW.astype({"visits": "int8"}), "index", score=lambda visits: visits * visits)
+    assert_allclose(ours, NEW["visits"] ** 2)
+
+
+@pytest.mark.parametrize("form", ["pandas", "csv"])
+def test_codes_that_are_nearly_all_numbers_stay_labels(form, tmp_path):
+    old, new = (each.assign(ward=each["visits"].astype(str).replace("0", "X")) for each in (OLD, NEW))
+    steps = make_column_transformer((OneHotEncoder(), ["ward"]), ("passthrough", ["age"]))
+    fit = make_pipeline(steps, LogisticRegression(max_iter=500)).fit(old, old["dead"])
+    options = {"outcome": "dead", "risk": EQUATION, "model": fit, "name": ["sum", "it"], "imputations": 2}
+    result = extval.validate(given_as(form, new, tmp_path), **options)
+    assert_measures_of(result, new["dead"], own(fit, new), model="it")
+    gappy = new.assign(ward=new["ward"].where(new["age"] < 70))
+    result = extval.validate(given_as(form, gappy, tmp_path), **options)
+    assert result.info["missing"]["cannot_take"] == [{"model": "it", "variables": ["ward"]}]

@@ -8,6 +8,7 @@ import polars as pl
 
 from extval.analyses.completion.declared import partly_known
 from extval.arrays import Flags, Floats, Ints
+from extval.errors import ExtvalError
 from extval.expressions import Kind
 from extval.expressions.expression import levels_of
 from extval.missing.rows import Variable
@@ -86,7 +87,12 @@ def read_cells(table: Table, column: str, used_as: Kind | None) -> pl.Series:
     """Yes and no stay as labels, which read as flags and as numbers too."""
     kind = table.kind(column)
     if kind == "number" or (kind == "label" and used_as == "number"):
-        return table.numbers(column)
+        try:
+            return table.numbers(column)
+        except ExtvalError:
+            # Codes such as 1, 2 and X. A model that needs numbers has refused the cell already.
+            if used_as == "number":
+                raise
     return table.dates(column) if "date" in (kind, used_as) else table.labels(column)
 
 

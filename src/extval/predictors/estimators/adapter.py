@@ -29,6 +29,7 @@ class Adapter(ABC):
     classes: Sequence[Any] = ()
     # For the columns that were categories, their levels, as far as the model keeps them.
     levels: Mapping[str, Sequence[Any]] = {}
+    needs_category: Sequence[str] = ()  # columns that must reach a pipeline as pandas categories
     libraries: Sequence[Library] = ("pandas", "polars")  # those whose frames it may take
     # Whether missing text was NaN when it was fitted, as pandas has it, or None, as in polars and Parquet.
     missing_text_is_nan: bool | None = None
@@ -88,13 +89,18 @@ class Function(Adapter):
         extra = {"horizon": horizon} if self.takes_horizon else {}
         if not self.by_keyword:
             return self.estimator(frame, **extra)
-        arrays = {name: library_of(frame).array(frame[[name]])[:, 0] for name in self.parameters}
+        arrays = {name: _widened(library_of(frame).array(frame[[name]])[:, 0]) for name in self.parameters}
         return self.estimator(**arrays, **extra)
 
 
 def index_of_times(times: Any) -> Floats:
     """A model that predicts the time to the event gives its lowest values to those at most risk."""
     return np.asarray(-np.log(np.asarray(times, dtype=float)))
+
+
+def _widened(values: Any) -> Any:
+    """A function does arithmetic, and the square of an age in one byte would wrap around in silence."""
+    return values.astype(np.int64) if values.dtype.kind in "iu" and values.itemsize < 8 else values
 
 
 def _if_it_has(estimator: Any, attribute: str) -> Any:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any
 
@@ -36,6 +36,12 @@ class _Boosted(Scikit):
             is_array = list(names) == [made_up.format(place) for place in range(len(names))]
             self.names, self.width = ([], len(names)) if is_array else (list(names), None)
 
+    def _has_categories(self, levels: Mapping[str, Sequence[Any]]) -> None:
+        """A pipeline's columns are known by the booster's names, less what a ColumnTransformer puts in front."""
+        own = {name if name in self.names else name.partition("__")[2]: each for name, each in levels.items()}
+        self.levels = levels if self.is_alone else {**own, **self.levels}
+        self.needs_category = [] if self.is_alone else list(own)
+
     def _aims_at(self, gives: Gives) -> None:
         if not self.is_classifier:
             self.gives, self.classes = gives, []
@@ -64,8 +70,8 @@ class XgBoost(_Boosted):
             self._aims_at("risk")
         else:
             self._aims_at("prediction" if self.objective.startswith(("reg:", "count:")) else "index")
-        if self.is_alone and "c" in (self.booster.feature_types or ()):
-            self.levels = self._stored_levels()
+        if "c" in (self.booster.feature_types or ()):
+            self._has_categories(self._stored_levels())
 
     def output(self, frame: Any, horizon: float | None) -> Any:
         if self.estimator is self.booster:
@@ -108,8 +114,10 @@ class LightGbm(_Boosted):
         self.categories = self.booster.pandas_categorical or []
         marked = settings.get("categorical_column") or settings.get("categorical_feature") or ()
         self.marked = [names[place] for place in sorted(marked) if isinstance(place, int)]
-        if self.is_alone and len(self.marked) == len(self.categories):
-            self.levels = dict(zip(self.marked, self.categories, strict=True))
+        if self.categories:
+            self.libraries = ("pandas",)
+        if len(self.marked) == len(self.categories):
+            self._has_categories(dict(zip(self.marked, self.categories, strict=True)))
 
     def learnt(self) -> list[Any]:
         if self.estimator is not self.booster:

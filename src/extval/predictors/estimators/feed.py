@@ -10,6 +10,7 @@ import polars as pl
 
 from extval.arrays import Flags, Ints
 from extval.expressions import Expression, timestamps
+from extval.expressions.expression import levels_of
 from extval.predictors.estimators.adapter import Adapter
 from extval.predictors.estimators.frames import BLANK, Operations
 from extval.predictors.estimators.originals import declared_missing, original, pandas_index
@@ -77,8 +78,15 @@ class _Original:
         if self._holds_numbers and self.table.kind(self.column) != "date":
             return view.numbers(self.column)
         labels = view.labels(self.column).cast(pl.String)
-        is_number = self._holds_numbers or self.table.kind(self.column) == "number"
-        return labels.cast(pl.Float64, strict=False) if is_number else labels
+        return labels.cast(pl.Float64, strict=False) if self._spells_numbers else labels
+
+    @cached_property
+    def _spells_numbers(self) -> bool:
+        """The imputer gives such labels back as numbers, so 1.50 returns as 1.5."""
+        if not self._holds_numbers and self.table.kind(self.column) != "number":
+            return False
+        levels = pl.Series(levels_of(self.table.labels(self.column)), dtype=pl.String)
+        return not levels.cast(pl.Float64, strict=False).has_nulls()
 
     def _donors_of(self, keys: pl.Series) -> Ints:
         found = keys.to_frame("key").join(self._donors, on="key", how="left", maintain_order="left")

@@ -23,7 +23,11 @@ def original(table: Table, column: str, library: Operations, model: Adapter, fea
         cells = _from_text(table, column, library, model, model.levels.get(feature))
     else:
         cells = library.joined([_from_typed(part, column, library) for part in table.parts])
-    if cells is None or model.missing_text_is_nan is None or isinstance(table.parts[0].source, PandasFrame):
+    if cells is None or isinstance(table.parts[0].source, PandasFrame):
+        return cells
+    if feature in model.needs_category and library is Pandas:
+        return cells.astype("category")
+    if model.missing_text_is_nan is None:
         return cells
     return library.with_missing_text(cells, np.nan if model.missing_text_is_nan else None)
 

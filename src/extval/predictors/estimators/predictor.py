@@ -81,7 +81,8 @@ class EstimatorPredictor(Predictor):
             setting.check_one_horizon(name)
 
     def inspect(self, table: Table) -> None:
-        found = try_out(list(self._feeds(table)), table, self.setting.horizons[0], self._takes_gaps)
+        horizon = self.setting.horizons[0] if self.has_curves or self.model.takes_horizon else None
+        found = try_out(list(self._feeds(table)), table, horizon, self._takes_gaps)
         self.feed = found.feed
         self._inputs: dict[str, Input] = {}
         # The features without which a row gets no prediction.
@@ -144,7 +145,7 @@ class EstimatorPredictor(Predictor):
         """The hash covers its type and inputs, and of what it has learnt only the coefficients or importances."""
         estimator = self.model.estimator
         text = name_of(estimator) if inspect.isroutine(estimator) else type(estimator).__name__
-        content = [text, list(self.sources), repr(self.model.learnt())]
+        content = [text, list(self.model.names or self.sources), repr(self.model.learnt())]
         return describe(
             self.name, "estimator", self.gives, content, text=text, inputs=self._described, departures=self.departures
         )

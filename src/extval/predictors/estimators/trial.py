@@ -69,10 +69,15 @@ class _Trial:
         return not features or bool(self._predicts(self.rows, features).all())
 
     def _predicts(self, rows: Ints, blank: Collection[str] = ()) -> Flags:
+        model = self.feed.model
         cells = {**self.filled, **{name: self.blanked[name] for name in blank}}
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                given = self.feed.model.output(self.feed.frame(cells, self.table, rows), self.horizon)
+                frame = self.feed.frame(cells, self.table, rows)
+                if model.last_time is None or self.horizon is None:
+                    given = model.output(frame, self.horizon)
+                else:
+                    given = model.survival(frame, [self.horizon]).T
             values = np.asarray(given, dtype=float)
             if len(values) == len(rows):
                 return np.asarray(np.isfinite(values.reshape(len(rows), -1)).all(axis=1))
