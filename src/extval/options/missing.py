@@ -82,7 +82,7 @@ class MissingOptions(Options):
 
     def unused_by(self, models: ModelTraits) -> Unused:
         yield from super().unused_by(models)
-        if not (models.has_inputs or models.has_estimator or getattr(self, "added_predictor", ())):
+        if not (models.has_inputs or models.has_estimator or getattr(self, "added_predictor", None)):
             reason = "a column of predictions is never imputed. Give the model's equation or file, or leave it out."
             yield from ((name, reason) for name in ("imputations", "iterations", "auxiliary"))
             if self.missing in ("clinic", "defaults"):

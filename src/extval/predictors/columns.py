@@ -14,6 +14,7 @@ from extval.options.predict import PredictOptions
 from extval.options.times import Duration
 from extval.predictors.base import Predictor
 from extval.predictors.bound import ModelPredictor
+from extval.predictors.checking import checked_inputs
 from extval.tables import Table
 
 
@@ -23,6 +24,7 @@ class PredictedColumns:
     def __init__(
         self, predictor: Predictor, table: Table, options: PredictOptions, taken: Sequence[str], alone: bool
     ) -> None:
+        table, implausible = checked_inputs(table, [predictor])
         self.predictor, self.table, self.options = predictor, table, options
         about, screening = predictor.describe(), predictor.screen(table)
         if about.get("no_risk_at"):
@@ -36,6 +38,7 @@ class PredictedColumns:
         values = self._values()
         empty = np.isnan(next(iter(values.values())))
         reasons = [(f"ineligible: {reason}", rows) for reason, rows in screening.ineligible]
+        reasons += [(strays.step, strays.rows) for _, strays in implausible]
         reasons += self._gaps(empty & self.eligible)
         reasons += [(reason, rows & ~empty) for reason, rows in screening.noted]
         reasons = [(reason, rows) for reason, rows in reasons if rows.any()]

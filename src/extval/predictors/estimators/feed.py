@@ -99,7 +99,7 @@ class _Original:
         cells = cells.with_columns(row=pl.int_range(pl.len())).filter(~self.cells.missing)
         spellings = cells.group_by("key", "spelling").agg(pl.len(), pl.col("row").first())
         spellings = spellings.with_columns(
-            text=pl.Series([str(each) for each in self._at(spellings["row"])], dtype=str)
+            text=pl.Series([str(each) for each in self._at(spellings["row"])], dtype=pl.String)
         )
         return spellings.sort("len", "text", descending=[True, False]).unique("key", keep="first").select("key", "row")
 

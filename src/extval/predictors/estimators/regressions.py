@@ -108,7 +108,8 @@ class Lifelines(Adapter):
                 "regression, such as CoxPHFitter, after its fit."
             )
         strata = getattr(estimator, "strata", None) or []
-        names, self.levels = [], {}
+        names: list[str] = []
+        self.levels = {}
         for spec in estimator.regressors.mappings.values():
             names += spec if isinstance(spec, list) else sorted(map(str, spec.variables_by_source.get("data", ())))
             self.levels |= dict(_levels_in(spec))
