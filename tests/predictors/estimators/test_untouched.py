@@ -254,12 +254,35 @@ def test_a_function_does_its_arithmetic_on_wide_integers():
 
 @pytest.mark.parametrize("form", ["pandas", "csv"])
 def test_codes_that_are_nearly_all_numbers_stay_labels(form, tmp_path):
-    old, new = (each.assign(ward=each["visits"].astype(str).replace("0", "X")) for each in (OLD, NEW))
+    old, new = (each.assign(ward=(each["visits"] % 12).astype(str).replace("0", "X")) for each in (OLD, NEW))
     steps = make_column_transformer((OneHotEncoder(), ["ward"]), ("passthrough", ["age"]))
     fit = make_pipeline(steps, LogisticRegression(max_iter=500)).fit(old, old["dead"])
-    options = {"outcome": "dead", "risk": EQUATION, "model": fit, "name": ["sum", "it"], "imputations": 2}
+    options = {
+        "outcome": "dead",
+        "risk": EQUATION,
+        "model": fit,
+        "name": ["sum", "it"],
+        "imputations": 2,
+        "iterations": 6,
+    }
     result = extval.validate(given_as(form, new, tmp_path), **options)
     assert_measures_of(result, new["dead"], own(fit, new), model="it")
     gappy = new.assign(ward=new["ward"].where(new["age"] < 70))
     result = extval.validate(given_as(form, gappy, tmp_path), **options)
     assert result.info["missing"]["cannot_take"] == [{"model": "it", "variables": ["ward"]}]
+
+
+def test_a_level_that_the_model_knows_is_not_taken_for_a_missing_code():
+    old, new = (each.assign(visits=(each["visits"] % 25).replace(0, 999)) for each in (OLD, NEW))
+    steps = make_column_transformer((OneHotEncoder(), ["visits"]))
+    fit = make_pipeline(steps, LogisticRegression()).fit(old, old["dead"])
+    assert_allclose(predicted(new, model=fit), own(fit, new))
+
+
+def test_a_value_that_a_library_model_finds_implausible_reaches_a_fitted_model():
+    frame = NEW.assign(age=NEW["age"].clip(31, 73), sbp=120.0 + NEW["visits"], bmi=25.0 + NEW["code"], smoker=0)
+    frame.iloc[0, frame.columns.get_loc("sbp")] = 13.5
+    model, fixed = Recorder(["age", "sbp"]), {"treated_hypertension": "no", "diabetes": "no"}
+    result = extval.validate(frame, outcome="dead", model=["framingham_cvd_2008_bmi", model], map=fixed, imputations=2)
+    assert result.info["missing"]["incomplete"] == 1
+    assert all(given["sbp"].equals(frame["sbp"]) for given in model.of_size(len(frame)))

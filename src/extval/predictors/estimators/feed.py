@@ -1,6 +1,6 @@
 """The frames that a fitted model is given: the user's own cells, but for those that the user asked to have changed."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -48,7 +48,7 @@ class _Original:
     library: Operations
     cells: Cells
 
-    def seen_in(self, view: Table, rows: Ints) -> Cells:
+    def seen_in(self, view: Table, rows: Ints, is_imputed: bool) -> Cells:
         """With the cells that imputation or a declaration changed."""
         cells = self.cells.take(rows)
         if not view.is_replaced(self.column):
@@ -56,6 +56,9 @@ class _Original:
         now, before = self._keys(view), self._keys(self.table.take(rows))
         is_date = self.table.kind(self.column) == "date"
         changed = (now.is_null() != before.is_null() if is_date else now.ne_missing(before)).to_numpy()
+        if not is_imputed:
+            # A value that another model finds implausible is still this model's to judge.
+            changed = changed & now.is_not_null().to_numpy()
         if not changed.any():
             return cells
         wanted, places = now.filter(changed), cells.places.copy()
@@ -118,11 +121,14 @@ class Feed:
     _originals: dict[tuple[Table, str], _Original | None] = field(default_factory=dict)
     _lock: Lock = field(default_factory=Lock)
 
-    def cells(self, table: Table) -> dict[str, Cells]:
+    def cells(self, table: Table, imputed: Container[str] = ()) -> dict[str, Cells]:
+        """`imputed` holds the columns that are imputed for this model."""
         rows, found = table.origin_rows(), {}
         for feature, source in self.sources.items():
             own = self._original(table.opened, feature)
-            found[feature] = self._derived(source, table) if own is None else own.seen_in(table, rows)
+            found[feature] = (
+                self._derived(source, table) if own is None else own.seen_in(table, rows, own.column in imputed)
+            )
         return found
 
     def frame(self, cells: Mapping[str, Cells], table: Table, rows: Ints) -> Any:

@@ -22,7 +22,7 @@ from extval.predictors.estimators.frames import LIBRARIES
 from extval.predictors.estimators.originals import is_polars
 from extval.predictors.estimators.trial import try_out
 from extval.predictors.matching import Matching
-from extval.predictors.schema import as_flag, level_key
+from extval.predictors.schema import as_flag, as_number, level_key
 from extval.predictors.setting import Setting, checked_risks
 from extval.tables import Table
 
@@ -100,17 +100,23 @@ class EstimatorPredictor(Predictor):
     def inputs(self) -> Sequence[Input]:
         return [self._inputs[column] for column in self.uses if column in self._inputs]
 
+    def foreseen_codes(self, column: str) -> set[float]:
+        """A level that the model was fitted on, such as 99, is no slip."""
+        features = [key for key, source in self.sources.items() if source.column == column]
+        numbers = (as_number(str(level)) for key in features for level in self.model.levels.get(key, ()))
+        return {number for number in numbers if number is not None}
+
     def taken_as_is(self, table: Table) -> dict[str, Flags]:
         if not self.named or self._needed >= self.sources.keys():
             return {}
         return {
             self.sources[key].column or key: cells.missing
-            for key, cells in self.feed.cells(table).items()
+            for key, cells in self.feed.cells(table, self._inputs).items()
             if key not in self._needed and cells.missing.any()
         }
 
     def predict(self, table: Table, horizons: Sequence[float | None], use_defaults: bool = False) -> Prediction:
-        cells, lacking = self.feed.cells(table), np.zeros(table.height, dtype=np.bool_)
+        cells, lacking = self.feed.cells(table, self._inputs), np.zeros(table.height, dtype=np.bool_)
         for key in self._needed:
             lacking |= cells[key].missing
         rows = np.flatnonzero(~lacking)
