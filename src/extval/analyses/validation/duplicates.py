@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from extval.analyses.validation.patients import Patients
+from extval.arrays import Ints
 from extval.errors import ExtvalError
 from extval.predictors.codes import numbers_in
 from extval.tables import Table
@@ -17,6 +18,10 @@ FEWEST_COPIES = 10
 # An id tells at least this share of the distinct rows apart, which the id of a practice or a code list does not.
 TELLS_APART = 0.9
 PROBED_ROWS, PROBED_COLUMNS = 1_000, 5
+# Above this many rows, reading the ids would slow every run whose risks are rounded.
+QUICKLY_READ = 100_000
+# Twins arise by chance if at least this share of them is matched by a row with the other outcome.
+BY_CHANCE = 0.05
 _ID = re.compile(
     r"(^|[^a-z])(id|no|nr|num|number|key)$|^id([^a-z]|$)|^(pat|patient|person|subject|participant|mrn|seqn)$"
     r"|^(p|e|u|pt|pat|patient|person|u?subj|subject|participant|record|study|case|stay|visit|row)(id|no|nr|number)$"
@@ -27,12 +32,11 @@ def refuse_duplicates(patients: Patients) -> None:
     """Other columns are read only once the analysed values repeat, and all of them only once an id does too."""
     table = patients.table
     ids = [column for column in table.columns if _ID.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", column).lower())]
-    if not ids or not _often_recur(_analysed_values(patients)):
+    if not ids or not _suggests_copies(_analysed_values(patients)):
         return
-    for column, cells in _readable(table, ids).items():
+    for column in (column for column in ids if _repeats(table, column)):
+        cells = table.text(column)
         people = cells.drop_nulls().n_unique()
-        if people < FEWEST_COPIES or not _is_wholesale(cells.count() - people, table.height):
-            continue
         rows = pl.DataFrame(_readable(table, _compared_columns(table)))
         is_copy = rows.select(~pl.struct(pl.all()).is_first_distinct()).to_series() & cells.is_not_null()
         copies = int(is_copy.sum())
@@ -50,7 +54,7 @@ def _is_wholesale(copies: int, rows: int) -> bool:
 
 
 def _analysed_values(patients: Patients) -> pl.DataFrame:
-    """Those that are in memory already."""
+    """Those that are in memory already, with the outcome first."""
     table, cluster = patients.table, patients.cluster
     uses = {column: kind for predictor in patients.predictors for column, kind in predictor.uses.items()}
     columns: list[pl.Series] = [
@@ -65,12 +69,31 @@ def _analysed_values(patients: Patients) -> pl.DataFrame:
     return pl.DataFrame({str(at): values for at, values in enumerate(columns)})
 
 
-def _often_recur(values: pl.DataFrame) -> bool:
-    """Whether enough of some probed rows have a twin anywhere."""
-    keys = values.hash_rows()
-    probes = keys.gather(np.random.default_rng(0).integers(len(keys), size=PROBED_ROWS)).unique()
-    met = keys.filter(keys.is_in(probes.implode())).unique_counts()
-    return bool((met > 1).sum() >= WHOLESALE / 2 * len(probes))
+def _suggests_copies(values: pl.DataFrame) -> bool:
+    """Whether enough of some probed rows have a twin anywhere and, in a large table, not plainly by chance."""
+    keys, probed = values.hash_rows(), values[np.random.default_rng(0).integers(values.height, size=PROBED_ROWS)]
+    sizes = _rows_like(probed, keys)
+    twinned = np.count_nonzero(sizes > 1)
+    if twinned < WHOLESALE / 2 * len(sizes):
+        return False
+    if values.height <= QUICKLY_READ or np.gcd.reduce(sizes) > 1:
+        return True
+    # Values that are so coarse that they recur by chance also recur with the other outcome. Copies never do.
+    flipped = probed.with_columns((pl.first() == 0).cast(pl.Float64))
+    return bool(len(_rows_like(flipped, keys)) < BY_CHANCE * twinned)
+
+
+def _rows_like(probed: pl.DataFrame, keys: pl.Series) -> Ints:
+    """How often each distinct probed row occurs, if at all."""
+    return keys.filter(keys.is_in(probed.hash_rows().implode())).unique_counts().to_numpy().astype(np.int64)
+
+
+def _repeats(table: Table, column: str) -> bool:
+    table.load({column: "number"})
+    ids = numbers_in(table, column)
+    ids = ids if len(ids) else _readable(table, [column]).get(column, ids)
+    people = ids.drop_nulls().n_unique()
+    return people >= FEWEST_COPIES and _is_wholesale(ids.count() - people, table.height)
 
 
 def _compared_columns(table: Table) -> list[str]:
