@@ -50,7 +50,7 @@ def incidence(data: Any, **options: Any) -> IncidenceResult:
     if chosen.standard is not None and not (isinstance(chosen.standard, str) and chosen.standard.lower() == "european"):
         standard = _database(chosen.standard, f"the ages of {_standard_name(chosen, names)}", chosen)
     result = deliver(analysis.incidence(first, second, standard, chosen), chosen.out, chosen)
-    return IncidenceResult(result.tables, result.info, result.study)
+    return IncidenceResult(result.tables, result.info, result.study, censuses=result.censuses)
 
 
 def _check_no_cohort_in(out: Path) -> None:

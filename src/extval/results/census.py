@@ -30,6 +30,13 @@ class Family(NamedTuple):
     by: str | None = None
     complete: bool = False
 
+    @property
+    def level(self) -> "Family":
+        """The family whose sets this one divides."""
+        if self.by is not None:
+            return self._replace(by=None)
+        return self._replace(within=self.within[:-1]) if self.within else Family()
+
 
 class Tally(NamedTuple):
     """Some of the people in each cell. In `shares`, a person with rows in several cells is divided among them."""
@@ -102,6 +109,7 @@ class Census:
     member: Ints  # cells × families: the place in `sets`, or -1
     blocks: Ints  # the sets of a local family each lie within one block of cells
     is_local: Flags
+    level: Ints  # for each set, the one that it is a part of
     everyone: Tally
     # By horizon: those with the event, and those without it.
     outcomes: Mapping[float | None, tuple[Tally, Tally]] = field(default_factory=dict)
@@ -124,7 +132,15 @@ class Census:
             start += len(order)
         blocks = np.arange(len(member)) if block is None else cells.factors[block].codes
         is_local = np.array([block is not None and block in (*family.within, family.by) for family in families])
-        return cls(pl.concat(frames), member, blocks, is_local, everyone)
+        level = np.zeros(start + 1, dtype=np.int64)
+        level[member] = member[:, [families.index(family.level) for family in families]]
+        return cls(pl.concat(frames), member, blocks, is_local, level[:-1], everyone)
+
+    @property
+    def is_crossed(self) -> Flags:
+        """Whether a set is a group within a level of another grouping."""
+        crossed: Flags = (self.sets["within"].is_not_null() & self.sets["group"].is_not_null()).to_numpy()
+        return crossed
 
     def totals(self, weights: Floats) -> Floats:
         """Each set's sum over its cells."""

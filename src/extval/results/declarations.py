@@ -114,6 +114,7 @@ class TableFormat:
     small: Literal["blank", "drop"] = "blank"  # what becomes of a hidden row
     few_events: Literal["withhold", "keep"] = "withhold"
     kept: tuple[str, ...] = ()  # columns too coarse to locate an event, which stay in a row that is withheld
+    labels: tuple[str, ...] = ()  # columns that say nothing of patients, which stay even in a row that is hidden
     # A contrast rests on a second group too: the key that it replaces, and the column that names it.
     second_group: tuple[str, str] | None = None
 

@@ -44,9 +44,7 @@ def meta_regressions(patients: Patients, measured: Measured, across: Across, opt
         if bias_warning(next(by_measure(rows))):
             note = pl.concat_str("note", pl.lit(SMALL_CLUSTERS), separator=" ", ignore_nulls=True)
             tables["meta_regression"] = tables["meta_regression"].with_columns(note=note)
-        sizes = across.columns(rows.unique("group"), "n")[0][across.counted]
-        large = pl.DataFrame([labels, pl.Series("large", sizes >= options.min_group)])
-        tables |= _lines_by_place(tables, large)
+        tables |= _lines_by_place(tables)
         tables["moderator_values"] = tables["moderator_values"].with_columns(by=pl.lit(across.name))
         found.append(keyed(tables, **keys))
     return stack(found)
@@ -97,14 +95,11 @@ def _of_patients(summary: str | None, text: str, patients: Patients) -> pl.Serie
     return found["value"].fill_nan(None) if found["value"].dtype.is_float() else found["value"]
 
 
-def _lines_by_place(tables: Tables, large: pl.DataFrame) -> Tables:
-    """Lines span only the clusters that may be shown, since an end would give a small one's value away.
-
-    Their x is the point's number for now, as the span differs between imputations.
-    """
+def _lines_by_place(tables: Tables) -> Tables:
+    """A line's x is the point's number for now, as its span differs between imputations."""
     if "moderator_fit" not in tables:
         return {}
-    values, lines = tables["moderator_values"].join(large.filter("large"), "group"), []
+    values, lines = tables["moderator_values"], []
     for keys, line in parts(tables["moderator_fit"], "measure", "moderator"):
         x = matching(values, moderator=keys["moderator"])["x"].drop_nulls().to_numpy()
         if line["level"].count():
@@ -123,10 +118,8 @@ def finished_regressions(result: Result, options: ValidateOptions) -> Tables:
     if "meta_regression" not in result.tables:
         return {}
     keys, fits = [*TARGET, "moderator"], result.tables["meta_regression"]
-    large = result.estimates.filter(pl.col("n") >= options.min_group)
     spans = (
         result.table("moderator_values")
-        .join(large, [*TARGET, "by", "group"], "semi", nulls_equal=True)
         .group_by(keys)
         .agg(least=pl.col("x").min(), step=(pl.col("x").max() - pl.col("x").min()) / (LINE_POINTS - 1))
     )

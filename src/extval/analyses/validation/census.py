@@ -9,11 +9,14 @@ import polars as pl
 
 from extval.analyses.validation.patients import Grouping, Patients
 from extval.arrays import Flags, Floats
+from extval.expressions import parse
 from extval.options.patients import PatientOptions
+from extval.options.validate import ValidateOptions
 from extval.outcomes.reading import read_times
 from extval.results.catalogue.follow_up import INDEPENDENT_AT_TREATMENT
 from extval.results.catalogue.missing import COMPLETE_CASE
 from extval.results.census import Cells, Census, Difference, Factor, Family, Tally
+from extval.results.gate.identifiers import refuse_identifiers
 from extval.results.result import ALL, MAIN, Result, conform, matching
 
 # Predictions this close are the same: files often hold them to six decimals.
@@ -23,8 +26,25 @@ BY_CHANCE = 0.001
 AT_TREATMENT = ("censored_at_treatment", INDEPENDENT_AT_TREATMENT)
 
 
+def check_groupings(patients: Patients, options: ValidateOptions) -> None:
+    """Before any work is done, or any level is named in the terminal."""
+    table = patients.table
+    texts = [text for text in options.characteristic if parse(text, table).kind(table) == "label"]
+    texts += [] if options.split is None else [options.split]
+    _refuse_identifiers(patients, [*patients.subgroups, *(Grouping.read(table, text) for text in texts)], options)
+
+
+def _refuse_identifiers(patients: Patients, groupings: Sequence[Grouping], options: PatientOptions) -> None:
+    for grouping in groupings:
+        known = ~grouping.missing
+        person = None if patients.person is None else patients.person[known]
+        refuse_identifiers(patients.table.name, grouping.name, grouping.codes[known], person, options.min_group)
+
+
 def with_census(result: Result, patients: Patients, options: PatientOptions) -> Result:
-    split_by = getattr(options, "split", None)
+    if not isinstance(options, ValidateOptions):
+        _refuse_identifiers(patients, patients.subgroups, options)
+    split_by = options.split if isinstance(options, ValidateOptions) else None
     split = None if split_by is None else Grouping.read(patients.table, split_by)
     analyses = set(result.estimates["analysis"].unique())
     groupings = [each for each in (patients.cluster, split, patients.parent, *patients.subgroups) if each is not None]
@@ -56,7 +76,10 @@ def _families(patients: Patients, split: Grouping | None, has_complete_cases: bo
         if cluster is not None:
             levels = [(*outer, name) for name in subgroups if name not in outer]
             families += [Family(within, by) for within in (outer, *levels) for by in (None, cluster)]
-    families = sorted(dict.fromkeys(families), key=lambda each: (len(each.within) + bool(each.by), bool(cluster) and each.by == cluster))
+    families = sorted(
+        dict.fromkeys(families),
+        key=lambda each: (len(each.within) + bool(each.by), bool(cluster) and each.by == cluster),
+    )
     return families + [each._replace(complete=True) for each in families if has_complete_cases]
 
 
@@ -90,12 +113,16 @@ def _between_models(result: Result, patients: Patients, cells: Cells) -> Iterato
         differing, unknown = cells.tally(distance > SAME_PREDICTION), cells.tally(np.isnan(distance))
         if differing.people.any() or mean_of.get(earlier) != mean_of.get(later):
             # Of those whose predictions need imputed values, just one may differ.
-            counts = (np.where(known > 0, known, np.minimum(maybe, 1)) for known, maybe in zip(differing, unknown, strict=True))
+            counts = (
+                np.where(known > 0, known, np.minimum(maybe, 1))
+                for known, maybe in zip(differing, unknown, strict=True)
+            )
             yield Difference("model", later, Tally(*counts))
 
 
 def _at_treatment(patients: Patients, options: PatientOptions, cells: Cells) -> Iterator[Difference]:
-    column, time = getattr(options, "treatment_start", None), patients.observed.time
+    column = options.treatment_start if isinstance(options, ValidateOptions) else None
+    time = patients.observed.time
     if column is None or time is None:
         return
     began = read_times(patients.table, column, "start of treatment", options)
@@ -108,9 +135,14 @@ def _at_treatment(patients: Patients, options: PatientOptions, cells: Cells) -> 
 def _people_behind(census: Census, result: Result) -> pl.DataFrame:
     """Counts that are certain to be reached, for the whole data and each cluster."""
     frames = []
-    for model, horizon in matching(result.estimates, analysis=MAIN).select("model", "horizon").unique(maintain_order=True).rows():
+    for model, horizon in (
+        matching(result.estimates, analysis=MAIN).select("model", "horizon").unique(maintain_order=True).rows()
+    ):
         differing = [each.tally for each in census.differences if (each.key, each.value) == ("model", model)]
-        counts = {"scarcer": _fewest(census, census.outcomes.get(horizon, ()), True), "differing": _fewest(census, differing, False)}
+        counts = {
+            "scarcer": _fewest(census, census.outcomes.get(horizon, ()), True),
+            "differing": _fewest(census, differing, False),
+        }
         frames.append(census.sets.with_columns(**counts, model=pl.lit(model), horizon=pl.lit(horizon, pl.Float64)))
     rows = pl.concat(frames).filter(~pl.col("complete"), pl.col("within").is_null())
     rows = rows.filter(pl.col("by").is_in([ALL, result.info["cluster"] or ALL]))
@@ -121,5 +153,7 @@ def _fewest(census: Census, tallies: Sequence[Tally], with_zeros: bool) -> Float
     counts = np.full(census.sets.height, np.nan)
     for tally in tallies:
         total = np.floor(census.totals(tally.shares) + 1e-9)
-        counts = np.fmin(counts, total if with_zeros else np.where(census.totals(tally.people) > 0, np.fmax(total, 1), np.nan))
+        counts = np.fmin(
+            counts, total if with_zeros else np.where(census.totals(tally.people) > 0, np.fmax(total, 1), np.nan)
+        )
     return counts

@@ -82,12 +82,17 @@ def _characteristics(view: View, outcome: str) -> Table:
     for row in found.iter_rows(named=True):
         for label, cell in _described(row):
             cells.setdefault(label, {})[row["group"]] = cell
+    note = f"Figures of fewer than {view.info['min_group']} patients are hidden, with any that would give them away."
+
+    def absent(row: dict[str | None, Cell], group: str | None) -> Cell:
+        return "hidden" if "hidden" in (row.get(None), cells["Patients"].get(group)) else "0"
+
     return Table(
         f"characteristics {outcome}",
         f"Characteristics at entry, in the cohort for {outcome}",
         ["", *(f"Sex {group}" if group else "All" for group in groups)],
-        [[label, *(row.get(group, "0") for group in groups)] for label, row in cells.items()],
-        note=f"Counts of fewer than {view.info['min_group']} patients are hidden." if found["note"].count() else "",
+        [[label, *(row.get(group, absent(row, group)) for group in groups)] for label, row in cells.items()],
+        note=note if found["note"].count() else "",
     )
 
 
@@ -96,7 +101,9 @@ def _described(row: Row) -> Iterator[tuple[str, Cell]]:
     count = "hidden" if row["note"] else f"{wording.count(row['n'])} ({wording.percent(row['share'], 1)})"
     label = {"present": name, "recorded": f"{name} recorded", "level": f"{name}: {row['level']}"}[statistic]
     yield ("Patients", count.partition(" ")[0]) if label == "age recorded" else (label, count)
-    if row["mean"] is not None:
+    if row["note"] and statistic == "recorded":
+        yield f"{name}, mean (SD)", "hidden"
+    elif row["mean"] is not None:
         digits = max(1, wording.digits_for(row["sd"], 2))
         yield f"{name}, mean (SD)", f"{wording.number(row['mean'], digits)} ({wording.number(row['sd'], digits)})"
 

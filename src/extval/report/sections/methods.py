@@ -26,7 +26,10 @@ def section(view: View) -> Section | None:
 
 def _closing(view: View) -> Iterator[Method]:
     if any(frame["note"].str.starts_with("hidden").any() for frame in view.result.tables.values() if "note" in frame):
-        yield Method(f"Results for groups of fewer than {view.info.get('min_group')} patients were withheld.")
+        yield Method(
+            f"Results for groups of fewer than {view.info.get('min_group')} patients were withheld, with any others "
+            "from which they would follow by subtraction."
+        )
     yield Method(f"Analyses used extval {view.version}.")
 
 

@@ -23,6 +23,7 @@ TABLES = (
         "reclassification",
         {"against": pl.String, "old": pl.Int64, "new": pl.Int64},
         {"old_label": pl.String, "new_label": pl.String, "n": pl.Int64, "share": pl.Float64, **INTERVAL},
+        labels=("old_label", "new_label"),
     ),
     # `kind` is categories or continuous; `part` is events, non_events or total, or the share moved up or down.
     TableFormat("nri", {"against": pl.String, "kind": pl.String, "part": pl.String}, INTERVAL),

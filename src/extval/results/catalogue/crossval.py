@@ -21,10 +21,17 @@ RARE = "rare level"
 TABLES = (
     TableFormat("final_model", {"term": pl.String}, INTERVAL, few_events="keep"),
     # The group is the one held out or, in the design of pairs, the one developed on.
-    TableFormat("fold_models", {**GROUP_KEYS, "term": pl.String}, {"estimate": pl.Float64}, small="drop", few_events="keep"),
+    TableFormat(
+        "fold_models", {**GROUP_KEYS, "term": pl.String}, {"estimate": pl.Float64}, small="drop", few_events="keep"
+    ),
     # With no term, `problem` says why no model could be developed.
     TableFormat(
-        "fit_problems", {**GROUP_KEYS, "term": pl.String, "problem": pl.String}, {"note": pl.String}, small="drop", few_events="keep"),
+        "fit_problems",
+        {**GROUP_KEYS, "term": pl.String, "problem": pl.String},
+        {"note": pl.String},
+        small="drop",
+        few_events="keep",
+    ),
     # `bootstraps` counts those that gave the measure, in each imputation.
     TableFormat("optimism", {"measure": pl.String}, {"optimism": pl.Float64, "bootstraps": pl.Int64}),
     # Over the pairs of clusters; `development` is the median on the development sets themselves.

@@ -53,7 +53,12 @@ TABLES = (
             "note": pl.String,
         },
     ),
-    TableFormat("moderator_values", {**GROUP_KEYS, "moderator": pl.String}, {"x": pl.Float64, "level": pl.String}, few_events="keep"),
+    TableFormat(
+        "moderator_values",
+        {**GROUP_KEYS, "moderator": pl.String},
+        {"x": pl.Float64, "level": pl.String},
+        few_events="keep",
+    ),
     # The fitted line on the natural scale; for a label, x numbers the levels.
     TableFormat(
         "moderator_fit",

@@ -51,7 +51,9 @@ TABLES = (
     TableFormat(
         "gaps",
         {**GROUP_KEYS, "reference": pl.String, "across": pl.String, "measure": pl.String, "threshold": pl.Float64},
-        _CONTRAST, second_group=("group", "reference"),),
+        _CONTRAST,
+        second_group=("group", "reference"),
+    ),
     # The change from one ordered level to the next or, where the levels are numbers, for each unit.
     TableFormat(
         "trends", {"by": pl.String, "across": pl.String, "measure": pl.String}, {**_CONTRAST, "per": pl.String}
@@ -92,14 +94,20 @@ TABLES = (
             **dict.fromkeys(("patients", "known", "count", "n"), pl.Int64),
             **_numbers("mean", "sd", "smd"),
             "is_outcome": pl.Boolean,  # its count is the events, which `estimates` gives too
-        }, few_events="keep",),
+        },
+        few_events="keep",
+    ),
     TableFormat(
         "residual_icc",
         {"by": pl.String, "variable": pl.String, "level": pl.String},
-        {**_numbers("estimate", "lower", "upper", "unadjusted"), "k": pl.Int64, "n": pl.Int64}, few_events="keep",),
+        {**_numbers("estimate", "lower", "upper", "unadjusted"), "k": pl.Int64, "n": pl.Int64},
+        few_events="keep",
+    ),
     TableFormat(
         "quality",
         {**GROUP_KEYS, "check": pl.String, "variable": pl.String},
         {"count": pl.Int64, "n": pl.Int64, "finding": pl.String},
-        small="drop", few_events="keep",),
+        small="drop",
+        few_events="keep",
+    ),
 )

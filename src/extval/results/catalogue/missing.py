@@ -24,19 +24,31 @@ TABLES = (
             "method": pl.String,
             "rhat": pl.Float64,
             "settled": pl.Boolean,  # false if the imputed values still drifted in the last iterations
-        }, few_events="keep",),
+        },
+        few_events="keep",
+    ),
     # `pattern` names the inputs that are missing together.
-    TableFormat("missing_patterns", {"pattern": pl.String}, {"n": pl.Int64, "share": pl.Float64}, small="drop", few_events="keep"),
+    TableFormat(
+        "missing_patterns",
+        {"pattern": pl.String},
+        {"n": pl.Int64, "share": pl.Float64},
+        small="drop",
+        few_events="keep",
+    ),
     # `source` is observed or imputed. Counts of imputed values are means over the imputations.
     TableFormat(
         "imputed_distributions",
         {"variable": pl.String, "source": pl.String, "bin": pl.String},
         {"position": pl.Int64, "n": pl.Int64, "share": pl.Float64},
-        small="drop", few_events="keep",),
+        small="drop",
+        few_events="keep",
+    ),
     # Of the imputed normal scores, or of the positions of the imputed levels.
     TableFormat(
         "imputation_trace",
         {"variable": pl.String, "imputation": pl.Int64, "iteration": pl.Int64},
         {"mean": pl.Float64, "sd": pl.Float64, "n": pl.Int64},
-        small="drop", few_events="keep",),
+        small="drop",
+        few_events="keep",
+    ),
 )

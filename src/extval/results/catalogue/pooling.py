@@ -42,5 +42,7 @@ TABLES = (
     TableFormat(
         "funnel",
         {"by": pl.String, "measure": pl.String, "axis": pl.String, "x": pl.Float64},
-        {"lower": pl.Float64, "upper": pl.Float64}, few_events="keep",),
+        {"lower": pl.Float64, "upper": pl.Float64},
+        few_events="keep",
+    ),
 )

@@ -53,5 +53,7 @@ TABLES = (
     TableFormat(
         "rate_ratios",
         {"database": pl.String, "against": pl.String, **_RATE_KEYS, "measure": pl.String},
-        {**INTERVAL, "n": pl.Int64, "note": pl.String}, second_group=("database", "against"),),
+        {**INTERVAL, "n": pl.Int64, "note": pl.String},
+        second_group=("database", "against"),
+    ),
 )

@@ -33,7 +33,9 @@ TABLES = (
         {**GROUP_KEYS, "part": pl.String, "term": pl.String},
         # Where the model is linear in its terms: each one's coefficient before and after.
         {**INTERVAL, "original": pl.Float64, "updated": pl.Float64},
-        small="drop", few_events="keep",),
+        small="drop",
+        few_events="keep",
+    ),
     # The test that the step in `analysis` is enough, against the fuller one in `against`. With `by` all it ignores
     # the clusters.
     TableFormat(
@@ -47,5 +49,7 @@ TABLES = (
             "residual_df": pl.Float64,  # where the outcome's variance is estimated
             "p_value": pl.Float64,
             "alpha": pl.Float64,  # empty where the procedure did not reach this test
-        }, few_events="keep",),
+        },
+        few_events="keep",
+    ),
 )

@@ -29,7 +29,9 @@ MEASURES = (
     _rounded("c", "C statistic", "Chance that the patient who fares worse has the higher risk", 1, SHARE, LOGIT),
     _rounded("c_uno", "Uno's C", "C, weighted so that it does not depend on censoring", 1, SHARE, LOGIT),
     _rounded("auc", "AUC at the horizon", "C for having the event by the horizon or not", 1, SHARE, LOGIT),
-    _of_predictions("mbc", "Model-based C", "The C that this case mix would give if the model were right", None, SHARE, LOGIT),
+    _of_predictions(
+        "mbc", "Model-based C", "The C that this case mix would give if the model were right", None, SHARE, LOGIT
+    ),
     _rounded("d", "Royston's D", "Log hazard ratio between the upper and lower halves of risk"),
     Measure("r2_d", "R² from D", "Share of variation explained, on the log hazard scale", 1, SHARE),
     Measure("r", "Correlation", "Pearson correlation of observed with predicted", 1, (-1, 1)),
@@ -46,7 +48,9 @@ MEASURES = (
     Measure(
         "slope_interior", "Slope without risks of 0 or 1", "The slope, free of the bound on risks", 1, pooled=False
     ),
-    _of_predictions("extreme_risks", "Risks of 0 or 1", "Patients whose risk is bounded to take its logit", pooled=False),
+    _of_predictions(
+        "extreme_risks", "Risks of 0 or 1", "Patients whose risk is bounded to take its logit", pooled=False
+    ),
     Measure("line_intercept", "Intercept of the calibration line", "Fitted together with the slope", 0),
     _error("e_avg", "Mean calibration error", "Mean gap between prediction and the smoothed observed risk"),
     _error("e_50", "Median calibration error", "Median of that gap"),

@@ -28,9 +28,10 @@ def release(result: Result, least: int | None = None) -> Result:
     groups = Groups(result, least)
     # Each step marks its rows in a further column, and the last acts on the marks.
     tables = {name: groups.marked(name, frame) for name, frame in result.tables.items() if name != "people_behind"}
-    tables = with_safe_counts(with_safe_curves(tables, least), result.info, least)
+    tables = with_safe_curves(tables, result.info.get("cluster"), least)
+    tables = with_safe_counts(tables, result.info, least)
     tables = {name: with_small_rows(frame, least) for name, frame in tables.items()}
-    is_tiny = "estimates" in tables and tables["estimates"].select((pl.col(Reason.COLUMN) == Reason.SMALL).all()).item()
+    is_tiny = "estimates" in tables and tables["estimates"].select((pl.col(Reason.COLUMN) >= Reason.SMALL).all()).item()
     tables = {name: with_safe_figures(name, frame, result.info, least) for name, frame in tables.items()}
     return replace(
         result,

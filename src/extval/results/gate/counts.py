@@ -88,7 +88,9 @@ def _with_rare_levels_merged(frame: pl.DataFrame, least: int) -> pl.DataFrame:
     keys, others = [*COMMON_KEYS, "set", "by", "group", "variable", "level"], pl.col("known") - count
     is_merged = pl.len().over(keys) > 1
     merged = frame.with_columns(
-        pl.when(is_merged & count.is_not_null()).then(pl.col("count", "mean").sum().over(keys)).otherwise(pl.col("count", "mean")),
+        pl.when(is_merged & count.is_not_null())
+        .then(pl.col("count", "mean").sum().over(keys))
+        .otherwise(pl.col("count", "mean")),
         pl.when(~is_merged).then("smd"),
     ).with_columns(n=pl.when(is_merged).then(pl.min_horizontal(count, others)).otherwise("n"))
     return merged.unique(keys, keep="last", maintain_order=True)
@@ -116,7 +118,9 @@ def _reclassification(frame: pl.DataFrame, least: int) -> pl.DataFrame:
 
 def _improvement(nri: pl.DataFrame, cells: pl.DataFrame, least: int) -> pl.DataFrame:
     keys, moves = [*COMMON_KEYS, "against"], (pl.col("new") > pl.col("old"), pl.col("new") < pl.col("old"))
-    few = cells.group_by(keys).agg(few=pl.any_horizontal(is_few(pl.col("n").filter(each).sum(), least) for each in moves))
+    few = cells.group_by(keys).agg(
+        few=pl.any_horizontal(is_few(pl.col("n").filter(each).sum(), least) for each in moves)
+    )
     is_rare = nri.join(few, keys, "left", nulls_equal=True, maintain_order="left")["few"]
     return marking(nri, pl.lit(is_rare) & (pl.col("kind") == "categories"), Reason.SMALL)
 
@@ -138,26 +142,35 @@ def _characteristics(frame: pl.DataFrame, least: int) -> pl.DataFrame:
 
 
 def _cohorts(frame: pl.DataFrame, least: int) -> pl.DataFrame:
-    """The median is one patient's time. The number of patients is in the attrition too."""
+    """The number of patients is in the attrition too."""
     is_shown = ~is_few(pl.col("patients"), least)
-    frame = frame.with_columns(pl.col("median_years").round_sig_figs(2))
     return frame.with_columns(pl.when(is_shown).then(pl.col("events", "competing", "person_years", "median_years")))
 
 
 def _code_lists(frame: pl.DataFrame, least: int) -> pl.DataFrame:
-    return frame.with_columns(pl.when(~is_few(pl.col("records"), least)).then(pl.col("records", "codes_found")))
+    return frame.with_columns(pl.when(~is_few(pl.col("records"), least)).then("records"))
 
 
 def _rates_by_age(frame: pl.DataFrame, least: int) -> pl.DataFrame:
-    """A patient passes through several bands, so only the fullest of a group's small bands counts towards its margin."""
+    """A patient passes through several bands, so of a group's small bands only the fullest counts in its margin."""
     cohort, n = ["database", "outcome", "source", "by"], pl.col("n")
     is_fullest = (pl.when(n < least).then(n).rank("ordinal", descending=True) == 1).over(*cohort, "group")
     frame = frame.with_columns(people=pl.when((n >= least) | is_fullest).then(n))
     margins = [(pl.col("people"), [*cohort, "group"]), (n, [*cohort, "age"])]
     frame = _with_hidden_totals(with_complements(frame, margins, least), ["database", "outcome", "source", "age"])
-    # A band has a row only where it has patients.
-    frame = frame.filter(~IS_HIDDEN | IS_WHOLE).drop("people")
-    return _with_sources_rounded(frame, ["age"], least)
+    return _with_sources_rounded(_with_empty_bands(frame.drop("people")), ["age"], least)
+
+
+def _with_empty_bands(frame: pl.DataFrame) -> pl.DataFrame:
+    """A band has a row only where it has patients, so the rows alone would give the age and group of a few."""
+    cohort, is_hidden = [*COMMON_KEYS, "database", "outcome", "source"], IS_HIDDEN.alias("is_hidden")
+    groups = frame.group_by(*cohort, "by", "group", maintain_order=True).agg(is_hidden.all())
+    bands = frame.filter(IS_WHOLE).select(*cohort, "age", is_hidden)
+    every = groups.join(bands, cohort, nulls_equal=True, maintain_order="left_right")
+    keys = [*cohort, "by", "group", "age"]
+    every = every.join(frame, keys, "left", nulls_equal=True, maintain_order="left")
+    added = pl.when(pl.col("is_hidden") | pl.col("is_hidden_right")).then(pl.lit(Reason.SMALL, pl.Int8))
+    return every.with_columns(REASON.fill_null(added)).drop_nulls(Reason.COLUMN).select(frame.columns)
 
 
 def _rates(frame: pl.DataFrame, least: int) -> pl.DataFrame:

@@ -13,9 +13,11 @@ KEYS = [*COMMON_KEYS, *GROUP_KEYS]
 TARGET = ["model", "analysis", "horizon"]
 BY_THRESHOLD = ["net_benefit", "net_benefit_std", "sensitivity", "specificity", "ppv", "npv"]
 CURVE = pl.col("curve")
+# With this many times the smallest group, each tenth can hold two more cuts.
+ROOMY = 30
 
 
-def with_safe_curves(tables: Tables, least: int) -> Tables:
+def with_safe_curves(tables: Tables, cluster: str | None, least: int) -> Tables:
     """Takes and gives marked tables."""
     if "estimates" not in tables or "curves" not in tables or tables["curves"].is_empty():
         return tables
@@ -23,6 +25,9 @@ def with_safe_curves(tables: Tables, least: int) -> Tables:
     needed = least * (pl.col("n") / pl.col("people")).fill_null(1)
     sizes = tables["estimates"].drop_nulls("n").unique(KEYS).select(*KEYS, size="n", needed=needed)
     curves = _joined(tables["curves"], sizes, KEYS).with_row_index("row")
+    # A small cluster's tenths leave no room for a threshold between them. Pooling needs the thresholds more.
+    is_cramped = (CURVE == "tenths") & pl.col("by").eq_missing(cluster) & (pl.col("size") < ROOMY * pl.col("needed"))
+    curves = curves.filter(~is_cramped.fill_null(False))
     points = _thresholds(curves, tables)
     dropped = points.filter(~pl.col("kept")).select(*KEYS, "x")
     # The complete cases' curve, taken from everyone's, would step by the few patients with a gap.
@@ -135,7 +140,9 @@ def _with_merged_bins(curves: pl.DataFrame) -> pl.DataFrame:
     is_bin = (pl.col("curve") == "distribution") & pl.col("size").is_not_null()
     rows, shares = [], []
     for _, part in curves.filter(is_bin).sort("x").group_by(KEYS):
-        for first, share in _merged(part["estimate"].fill_null(0).to_list(), (part["needed"][0] - 1e-6) / part["size"][0]):
+        for first, share in _merged(
+            part["estimate"].fill_null(0).to_list(), (part["needed"][0] - 1e-6) / part["size"][0]
+        ):
             rows.append(part["row"][first])
             shares.append(share)
     merged = pl.DataFrame({"row": rows, "estimate": shares}, {"row": curves.schema["row"], "estimate": pl.Float64})

@@ -26,9 +26,13 @@ class Lines:
     @classmethod
     def of(cls, points: pl.DataFrame, groups: pl.DataFrame) -> tuple["Lines", Ints, Ints]:
         """Also gives each point's group and threshold."""
-        line = points.select("line").join(
-            groups.select("line").with_row_index(), on="line", how="left", nulls_equal=True, maintain_order="left"
-        )["index"].to_numpy()
+        line = (
+            points.select("line")
+            .join(
+                groups.select("line").with_row_index(), on="line", how="left", nulls_equal=True, maintain_order="left"
+            )["index"]
+            .to_numpy()
+        )
         x, at = np.unique(points["x"].to_numpy(), return_inverse=True)
         above, shown = np.full((groups.height, len(x)), np.nan), np.zeros((groups.height, len(x)), dtype=np.bool_)
         above[line, at] = points["n"].to_numpy()

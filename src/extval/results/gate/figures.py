@@ -15,8 +15,6 @@ from extval.stats.rounding import coarse, round_to, supported_step
 
 COUNTS = ("n", "events", "people", "k")
 INTERVALS = (("estimate", "lower", "upper"), ("shrunken", "shrunken_lower", "shrunken_upper"))
-# Reports print two decimals, which rounding to this step leaves as they were.
-COARSEST_STEP = 0.01
 # A step of up to a third of its SE hides what one event adds to an estimate, and moves no point visibly in a plot.
 SE_IN_STEPS = 3
 
@@ -49,6 +47,7 @@ def _as_marked(frame: pl.DataFrame, declared: TableFormat, least: int) -> pl.Dat
     is_withheld = (REASON == Reason.SMALL_STEP) | (has_few_events & ~is_kept & ~is_rounded)
     if declared.small == "drop":
         return frame.filter(~IS_HIDDEN & ~is_withheld)
+    frame = frame.filter(REASON != Reason.WITHIN_SMALL)
     if "estimate" in frame.columns:
         # An empty row keeps its own reason, and a verdict with no figure gives nothing away.
         is_withheld &= pl.col("estimate").is_not_null()
@@ -58,10 +57,16 @@ def _as_marked(frame: pl.DataFrame, declared: TableFormat, least: int) -> pl.Dat
     blanked = {
         column: pl.when(~IS_HIDDEN if column in (*COUNTS, *declared.kept) else ~IS_HIDDEN & ~is_withheld).then(column)
         for column in declared.values
+        if column not in declared.labels
     }
     if "note" in blanked:
-        remark = pl.when(is_rounded).then(why.str.replace("withheld", "rounded"))
-        noted = pl.when(remark.is_null()).then("note").otherwise(pl.concat_str("note", remark, separator="; ", ignore_nulls=True))
+        # A verdict's note is a doubt about it, which rounding is not.
+        remark = pl.when(is_rounded & ("verdict" not in blanked)).then(why.str.replace("withheld", "rounded"))
+        noted = (
+            pl.when(remark.is_null())
+            .then("note")
+            .otherwise(pl.concat_str("note", remark, separator="; ", ignore_nulls=True))
+        )
         blanked["note"] = pl.when(IS_HIDDEN | is_withheld).then(why).otherwise(noted)
     return frame.with_columns(**blanked)
 
@@ -79,12 +84,16 @@ def _with_rounded(frame: pl.DataFrame, rows: pl.Series, declared: TableFormat) -
     exact = {name: part[name].to_numpy() for name, kind in declared.values.items() if kind == pl.Float64}
     rounded = {name: coarse(values) for name, values in exact.items()}
     # A difference of two estimates has neither their scale nor their range.
-    is_difference = part["against"].is_not_null().to_numpy() if "against" in part else declared.name in ("gaps", "trends")
+    is_difference = (
+        part["against"].is_not_null().to_numpy() if "against" in part else declared.name in ("gaps", "trends")
+    )
     for names in (names for names in INTERVALS if set(names) <= set(exact)):
         for measure in part["measure"].unique():
             for differs in (False, True):
                 own = (part["measure"] == measure).to_numpy() & (is_difference == differs)
-                scale, ends = (IDENTITY, (-np.inf, np.inf)) if differs else (MEASURES[measure].scale, MEASURES[measure].range)
+                scale, ends = (
+                    (IDENTITY, (-np.inf, np.inf)) if differs else (MEASURES[measure].scale, MEASURES[measure].range)
+                )
                 found = _rounded_interval(*(exact[name][own] for name in names), scale, ends)
                 for name, values in zip(names, found, strict=True):
                     rounded[name][own] = values
@@ -98,17 +107,17 @@ def _rounded_interval(
     estimate: Floats, lower: Floats, upper: Floats, scale: Scale, ends: tuple[float, float]
 ) -> list[Floats]:
     se = (upper - lower) / 4
-    # Two figures, where a small estimate has no interval or lies close to an end of its range.
+    # Reports print three figures, and an estimate close to an end of its range must stay off it.
     room = np.fmin(np.abs(estimate - ends[0]), np.abs(ends[1] - estimate))
-    room = np.where(np.isfinite(room) | np.isfinite(se), room, np.abs(estimate))
-    step = np.fmin(COARSEST_STEP, np.fmin(supported_step(se, SE_IN_STEPS), supported_step(room, 10)))
+    steps = supported_step(se, SE_IN_STEPS), supported_step(np.abs(estimate), 100), supported_step(room, 10)
+    step = np.nan_to_num(np.fmin.reduce(steps), nan=0.01, posinf=0.01)
     centre = round_to(estimate, step)
     found = [centre]
     for limit in (lower, upper):
         with np.errstate(all="ignore"):
             moved = scale.inverse(scale.forward(centre) + coarse(scale.forward(limit) - scale.forward(estimate)))
         moved = np.where(np.isfinite(moved) & ~np.isin(limit, ends), moved, centre + coarse(limit - estimate))
-        moved = np.clip(round_to(moved, step / 10), np.fmin(ends[0], centre), np.fmax(ends[1], centre))
+        moved = np.clip(round_to(moved, step), np.fmin(ends[0], centre), np.fmax(ends[1], centre))
         found.append(np.where(np.isin(limit, ends), limit, moved))
     return found
 

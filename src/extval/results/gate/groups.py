@@ -11,7 +11,7 @@ import polars as pl
 from extval.arrays import Flags, Ints
 from extval.results.catalogue import TABLES
 from extval.results.catalogue.missing import COMPLETE_CASE
-from extval.results.census import SET_KEYS, Census
+from extval.results.census import SET_KEYS, Census, Tally
 from extval.results.result import ALL, MAIN, Result
 
 # Exact sums of powers of the risks can be solved for one or two events, but not for this many.
@@ -31,6 +31,7 @@ class Reason:
     SUBTRACTION: Final = 4
     ALIKE: Final = 5
     SMALL: Final = 6
+    WITHIN_SMALL: Final = 7  # the row itself goes, as it would name the cluster of a small level's patients
 
 
 REASON = pl.col(Reason.COLUMN)
@@ -76,9 +77,11 @@ class Groups:
         small = groups.filter(_is_small(groups, self.least))
         main = small.filter(analysis=MAIN)
         # A cluster that a model was developed on is the `within_group` of that model's rows.
-        developed = groups.join(
-            main.select(within_group="group"), on="within_group", how="semi"
-        ).filter(~pl.col("within").is_in(self._known_levels)).select("within", "within_group")
+        developed = (
+            groups.join(main.select(within_group="group"), on="within_group", how="semi")
+            .filter(~pl.col("within").is_in(self._known_levels))
+            .select("within", "within_group")
+        )
         found = [(small.select("analysis", *GROUP), Reason.SMALL), (main.select(GROUP), Reason.SMALL)]
         found.append((developed.unique(), Reason.SMALL))
         if not self.result.censuses:
@@ -132,8 +135,8 @@ class _Decided:
         in_scope = [pl.col(key) == value for key, value in self.census.scope.items()]
         for rows, reasons in self.reasons:
             if reasons.any():
-                applies = frame.select(pl.all_horizontal(rows, *in_scope).fill_null(False)).to_series().to_numpy()
-                found = np.maximum(found, np.append(reasons, np.int8(0))[places] * applies)
+                applies = frame.with_columns(applies=pl.all_horizontal(rows, *in_scope).fill_null(False))["applies"]
+                found = np.maximum(found, np.append(reasons, np.int8(0))[places] * applies.to_numpy())
         return found
 
     def _places(self, frame: pl.DataFrame) -> Ints:
@@ -154,16 +157,24 @@ class _Decided:
         return places["place"].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
+def _with_levels_whole(census: Census, tally: Tally, wanted: Flags, least: int) -> Flags:
+    """The parts of a hidden level are hidden too: those that could be shown would tell where its few patients are."""
+    while True:
+        shown = census.safe(tally, wanted, least)
+        if (shown <= shown[census.level]).all():
+            return shown
+        wanted = wanted & shown[census.level]
+
+
 def _decide(census: Census, least: int) -> Iterator[tuple[pl.Expr, Ints]]:
     is_large = census.totals(census.everyone.people) >= least
-    shown = census.safe(census.everyone, is_large, least)
-    yield pl.lit(True), np.select([~is_large, ~shown], [Reason.SMALL, Reason.SUBTRACTION])
+    shown = _with_levels_whole(census, census.everyone, is_large, least)
+    reasons = [Reason.WITHIN_SMALL, Reason.SMALL, Reason.SUBTRACTION]
+    yield pl.lit(True), np.select([~is_large[census.level] & census.is_crossed, ~is_large, ~shown], reasons)
 
     own: dict[tuple[str, str], Flags] = {}
     for key, value, tally in census.differences:
-        # If the whole is hidden, the groups in which nothing differs would show where the few patients are.
-        kept = census.safe(tally, own.get((key, value), shown), least)
-        own[key, value] = kept & kept[0]
+        own[key, value] = _with_levels_whole(census, tally, own.get((key, value), shown), least)
     for (key, value), kept in own.items():
         yield pl.col(key) == value, np.where(shown & ~kept, Reason.ALIKE, Reason.NONE)
 

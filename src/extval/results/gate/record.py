@@ -18,7 +18,7 @@ def safe_record(info: dict[str, Any], least: int) -> dict[str, Any]:
     if info.get("noted"):
         found["noted"] = [_without_few(item, least, "count") for item in info["noted"]]
     if info.get("follow_up"):
-        found["follow_up"] = [_follow_up(item, least) for item in info["follow_up"]]
+        found["follow_up"] = [_without_few(item, least, "at_risk", "censored_before") for item in info["follow_up"]]
     return info | found
 
 
@@ -26,16 +26,12 @@ def _flow(steps: Sequence[Item], least: int) -> list[Item]:
     def hides(step: Item) -> bool:
         return bool(step["removed"] < least or 0 < (step.get("outcome_known") or 0) < least)
 
-    return [{**step, **{key: None for key in ("outcome_known", "events") if key in step and hides(step)}} for step in steps]
+    return [
+        {**step, **{key: None for key in ("outcome_known", "events") if key in step and hides(step)}} for step in steps
+    ]
 
 
 def _without_few(item: Item, least: int, *keys: str) -> Item:
     """Counts that are parts of one known total go together."""
     is_few = any(0 < (item[key] or 0) < least for key in keys)
     return {**item, **dict.fromkeys(keys)} if is_few else item
-
-
-def _follow_up(item: Item, least: int) -> Item:
-    """A median or longest time is one patient's, so it keeps two figures."""
-    times = {key: float(f"{value:.2g}") for key, value in item.items() if key.endswith("_time") and value}
-    return _without_few({**item, **times}, least, "at_risk", "censored_before")
