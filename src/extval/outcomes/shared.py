@@ -92,18 +92,11 @@ def sandwich(sample: Sample, influence: Floats) -> Floats:
 
 
 def spline_curve(
-    name: str,
-    sample: Sample,
-    fit: Fit,
-    influence: Callable[[], Floats],
-    knots: Floats,
-    grid: Floats,
-    link: Scale,
-    robust: bool = False,
+    name: str, sample: Sample, fit: Fit, influence: Callable[[], Floats], knots: Floats, grid: Floats, link: Scale
 ) -> Curve:
     """A regression on an intercept and a spline of lp, read at the predictions in `grid`, with its Wald SE."""
     design = np.vstack([np.ones(len(grid)), spline_basis(link.forward(grid), knots)])
-    covariance = sandwich(sample, influence()) if robust or sample.robust else fit.covariance
+    covariance = sandwich(sample, influence()) if sample.robust else fit.covariance
     value = link.inverse(fit.coefficients @ design)
     se = np.sqrt(np.einsum("gix,ix->gx", covariance @ design, design))
     return Curve(name, grid, value, se / link.derivative(value))

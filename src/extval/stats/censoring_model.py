@@ -26,7 +26,7 @@ PRIOR_PRECISION = 0.25
 FURTHEST = 5.0
 _KNOTS = np.array([-1.28, 0.0, 1.28])  # a normal's 10th, 50th and 90th centiles
 # What is left after a step of Newton's this small is about its square, far below the coefficients' sampling error.
-_TOLERANCE = 1e-3
+_TOLERANCE = 1e-2
 
 
 def standardised(indices: Floats, weight: Floats, groups: Groups) -> Floats:

@@ -22,7 +22,7 @@ from extval.stats.timeline import EVENT, Timeline
 # No row's residual is stretched by more than the inverse of one minus this.
 MOST_LEVERAGE = 0.75
 # Newton's method leaves an error of about the square of its last step.
-TOLERANCE = 1e-4
+TOLERANCE = 5e-4
 
 
 @dataclass(frozen=True)
@@ -51,40 +51,46 @@ class AtHorizon:
         y, guess, weight = augmented(case, inverse, censoring.exposure(), sample.lp + groups.spread(shift))
         return cls(censoring, y, guess, sample.weigh(weight), shift)
 
-    def regress(self, sample: Sample, terms: Floats, wanted: Flags, first: int = 0) -> tuple[Fit, Floats]:
-        """On lp and any further terms. Influences start at the `first` coefficient.
-
-        Each row's influence is what leaving it out would do, since the plain sandwich is too narrow in small data.
-        """
-        model = Cloglog(terms, self.y, self.weight, sample.groups)
-        start = np.zeros((sample.groups.count, len(terms) + 1))
+    def regress(self, sample: Sample, terms: Floats, wanted: Flags) -> tuple[Cloglog, Fit]:
+        """On lp and any further terms."""
+        model, start = (
+            Cloglog(terms, self.y, self.weight, sample.groups),
+            np.zeros((sample.groups.count, len(terms) + 1)),
+        )
         start[:, 0], start[:, 1] = self.shift, 1
-        fit = model.fit(start, wanted, TOLERANCE)
-        along = np.array([linear_predictor(each, terms, sample.groups) for each in fit.covariance.transpose(1, 0, 2)])
-        leverage = along[0] + np.einsum("ti,ti->i", along[1:], terms)
-        leverage *= model.curvature
-        residual = model.residual / (1 - np.minimum(leverage, MOST_LEVERAGE, out=leverage))
-        weighted = (self.y - self.guess) * self.weight
-        for influence in along[first:]:
-            carried = influence * weighted
-            influence *= residual
-            self.censoring.add(carried, influence)
-        return fit, along[first:]
+        return model, model.fit(start, wanted, TOLERANCE)
+
+    def influence(self, model: Cloglog, fit: Fit, first: int = 0) -> Floats:
+        """Coefficients × rows, from the `first` on: what leaving a row out would do, which is safer in small data."""
+        along = [linear_predictor(each, model.terms, model.groups) for each in fit.covariance.transpose(1, 0, 2)]
+        stretched = along[0].copy()
+        for direction, term in zip(along[1:], model.terms, strict=True):
+            stretched += direction * term
+        stretched *= model.curvature
+        np.subtract(1, np.minimum(stretched, MOST_LEVERAGE, out=stretched), out=stretched)
+        np.divide(model.residual, stretched, out=stretched)
+        carried, found = self.y - self.guess, np.empty((len(along) - first, len(self.y)))
+        carried *= self.weight
+        for influence, direction in zip(found, along[first:], strict=True):
+            np.multiply(direction, stretched, out=influence)
+            direction *= carried
+            self.censoring.add(direction, influence)
+        return found
 
 
 def slope(sample: Sample, timeline: Timeline, outcomes: AtHorizon) -> Estimate:
     reasons = [*one_class(timeline), same_prediction(sample), *too_few(timeline)]
-    fit, influence = outcomes.regress(sample, sample.lp[None], none_of(reasons), first=1)
-    value = fit.coefficients[:, 1]
+    model, fit = outcomes.regress(sample, sample.lp[None], none_of(reasons))
+    value, influence = fit.coefficients[:, 1], outcomes.influence(model, fit, first=1)[0]
     unbounded = np.isnan(value), "the events fall almost in order of risk, so the slope has no finite value"
     # A sandwich that is narrower than the model's own variance has usually missed a rare, heavy residual.
-    sandwich = sample.groups.dot(influence[0], influence[0])
+    sandwich = sample.groups.dot(influence, influence)
     se = np.sqrt((sandwich + np.maximum(sandwich, fit.covariance[:, 1, 1])) / 2)
-    return Estimate("slope_horizon", value, influence[0], se, [*reasons, unbounded])
+    return Estimate("slope_horizon", value, influence, se, [*reasons, unbounded])
 
 
 def curve(sample: Sample, timeline: Timeline, outcomes: AtHorizon, knots: Floats, grid: Floats) -> Curve:
     terms = spline_basis(sample.lp, knots)
     enough = none_of(one_class(timeline)) & (timeline.slots.sum(timeline.tied_events) > len(terms))
-    fit, influence = outcomes.regress(sample, terms, enough)
-    return spline_curve("calibration", sample, fit, lambda: influence, knots, grid, CLOGLOG, robust=True)
+    model, fit = outcomes.regress(sample, terms, enough)
+    return spline_curve("calibration", sample, fit, lambda: outcomes.influence(model, fit), knots, grid, CLOGLOG)
