@@ -62,7 +62,7 @@ def _units(result: Result) -> dict[str, float]:
     sizes: dict[str, float] = dict(whole.iter_rows())
     in_outcome_units = max(sizes.get(name, 1) for name in ("rmse", *MEANS))
     sizes |= {name: max(sizes.get(name, 0), in_outcome_units) for name in IN_OUTCOME_UNITS}
-    return {name: max(size, 1.0) for name, size in sizes.items()}
+    return {name: float(max(size, 1)) for name, size in sizes.items()}
 
 
 def _without_absurd(frame: pl.DataFrame, units: dict[str, float]) -> pl.DataFrame:
