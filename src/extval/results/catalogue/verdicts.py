@@ -18,6 +18,8 @@ BENEFIT_DIFFERENCE, ERROR_DIFFERENCE = "benefit_difference", "error_difference"
 DISCRIMINATION_DIFFERENCE = "discrimination_difference"
 # Whether the data can bear the verdicts above.
 SIZE, FOLLOW_UP, LOSS, PREDICTIONS = "size", "follow_up", "loss", "predictions"
+# What to do, once for each horizon, in the row of the model and step to use; and what to do with each model alone.
+ADVICE, MODEL_ADVICE = "advice", "model_advice"
 
 CLOSE, UNCERTAIN = "close", "uncertain"
 TOO_HIGH, TOO_LOW, TOO_EXTREME, TOO_MODEST = "too_high", "too_low", "too_extreme", "too_modest"
@@ -28,6 +30,9 @@ ENOUGH, TOO_FEW = "enough", "too_few"
 THIN, EARLY = "thin", "early"
 LARGE, LOPSIDED = "large", "lopsided"
 RULE = "rule"
+# Advice after `update`, and after `crossval`. Either may also be `too_few`, and the first `uncertain`.
+UPDATE, KEEP, NO_SAFE_STEP = "update", "keep", "no_safe_step"
+USE, CHECK_LOCALLY, RECALIBRATE, SHRINK, DO_NOT_USE = "use", "check_locally", "recalibrate", "shrink", "do_not_use"
 MISCALIBRATED = (TOO_HIGH, TOO_LOW, TOO_EXTREME, TOO_MODEST)
 
 # Values of `basis`: where the interval comes from.
