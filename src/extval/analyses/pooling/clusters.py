@@ -74,11 +74,13 @@ def _places(values: pl.Series, distinct: pl.Series) -> Ints:
 
 
 def span(values: Floats) -> Floats:
-    """Points at which to draw a funnel's limits, reaching a little past the clusters."""
+    """Points at which to draw a funnel's limits. They end at round numbers a little past the clusters."""
     positive = values[np.isfinite(values) & (values > 0)]
     if not len(positive):
         return positive
-    return np.exp(np.linspace(np.log(positive.min() / 1.1), np.log(positive.max() * 1.1), FUNNEL_POINTS))
+    # An exact end would be one cluster's size or SE, which the gate may have to hide.
+    first, last = np.floor(10 * np.log10(positive.min() / 1.02)), np.ceil(10 * np.log10(positive.max() * 1.06))
+    return np.logspace(first / 10, last / 10, FUNNEL_POINTS)
 
 
 def left_out(used: Flags, why: str) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from extval.analyses.validation.census import with_census
 from extval.analyses.validation.limits import with_possible_intervals, with_possible_limits
 from extval.analyses.validation.patients import Patients
 from extval.analyses.verdicts import with_decision_verdicts, with_verdicts
@@ -43,7 +44,8 @@ def finished(kind: str, tables: Tables, patients: Patients, options: PatientOpti
         **info,
         "design": {**options.sampling_design, **info.get("design", {})},
     }
-    return with_verdicts(with_possible_intervals(Result(tables, record, {"command": kind, **study})))
+    result = with_verdicts(with_possible_intervals(Result(tables, record, {"command": kind, **study})))
+    return with_census(result, patients, options)
 
 
 def _with_reasons(tables: Tables) -> Tables:

@@ -11,6 +11,7 @@ import polars as pl
 from extval.analyses.completion import Completed, one_row_each, over_completions, with_declarations
 from extval.analyses.explain import conclude, explain, read_ahead
 from extval.analyses.validation.censoring import Censoring, as_independent
+from extval.analyses.validation.census import check_groupings
 from extval.analyses.validation.measuring import Plan, Scores, measure
 from extval.analyses.validation.patients import Grouping, Patients
 from extval.analyses.validation.record import finished
@@ -29,6 +30,7 @@ from extval.stats.ties import tied_times
 def run_validation(options: ValidateOptions) -> Result:
     patients = patients_for(options)
     read_ahead(patients, options)
+    check_groupings(patients, options)
     plan = Plan(options, options.level, _poolings(patients, options))
     untreated = None if options.treatment_start is None else partial(_censored_at_treatment, options=options)
     settle = partial(Censoring.of, option=options.censoring, untreated=untreated)
