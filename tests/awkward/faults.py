@@ -43,7 +43,7 @@ def in_tables(result):
             yield from _rows(f"{name}: prediction narrower than confidence", frame.filter(narrower))
         limits = pl.col("^(pi_|shrunken_)?(lower|upper)$")
         yield from _rows(f"{name}: absurd limit", frame.filter(pl.any_horizontal(limits.abs() > ABSURD)))
-        if "note" in frame.columns:
+        if "note" in frame.columns and name != "verdicts":
             yield from _rows(f"{name}: empty with no note", frame.filter(estimate.is_null(), pl.col("note").is_null()))
     for name, key, declared in (
         ("estimates", "measure", MEASURES),

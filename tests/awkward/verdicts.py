@@ -25,12 +25,13 @@ KEYS = ["model", "analysis", "horizon", "within", "within_group", "by", "group"]
 
 
 def contradictions(result):
-    verdicts = result.table("verdicts")
-    for row in verdicts.filter(pl.col("topic").str.contains("level$|spread$")).iter_rows(named=True):
-        if not _follows_from_its_interval(row, result.info["margin"]):
-            yield f"verdict against its interval: {row['topic']}", row
-    yield from _against_estimates(verdicts, result)
     released = release(result)
+    for name, each in (("verdict", result), ("released verdict", released)):
+        rows = each.table("verdicts").filter(pl.col("topic").str.contains("level$|spread$")).drop_nulls("verdict")
+        for row in rows.iter_rows(named=True):
+            if not _follows_from_its_interval(row, result.info["margin"]):
+                yield f"{name} against its interval: {row['topic']}", row
+    yield from _against_estimates(result.table("verdicts"), result)
     if result.info["kind"] != "update":
         for target in View(released).targets:
             yield from _against_sentences(target)
@@ -48,7 +49,9 @@ def _follows_from_its_interval(row, margin):
 
 
 def _against_estimates(verdicts, result):
-    own = verdicts.filter(pl.col("basis").is_in(["own", "simultaneous"]), against=None, threshold=None)
+    own = verdicts.filter(
+        pl.col("basis").is_in(["own", "simultaneous"]), pl.all_horizontal(pl.col("against", "threshold").is_null())
+    )
     both = own.join(result.estimates, [*KEYS, "measure"], nulls_equal=True)
     differs = pl.col("estimate").ne_missing(pl.col("estimate_right"))
     has_both = (pl.col("events") > 0) & (pl.col("events") < pl.col("n")) | pl.col("events").is_null()

@@ -46,11 +46,6 @@ def _harm(target: Target) -> Iterator[str]:
         )
 
 
-def generalises(target: Target) -> bool:
-    """Whether any pooled result may be read as a statement about other clusters."""
-    return any(not found.row["note"] for found in _predicted(target))
-
-
 def _predicted(target: Target) -> list[Verdict]:
     return Verdict.each(target, list(v.NEW_CLUSTER.values()), target.view.cluster)
 
