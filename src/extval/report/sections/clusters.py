@@ -151,7 +151,7 @@ def _forests(target: Target, measures: list[str], by: str | None, name: str, uni
     caption = f"Each {unit}'s estimate with its {target.view.ci}. An arrowhead at the edge marks what lies beyond it."
     rows = target.rows("estimates", by=by)
     if rows["note"].str.starts_with("hidden").any():
-        caption += f" Those with fewer than {target.view.info.get('min_group')} patients are not drawn."
+        caption += " Those whose figures are hidden are not drawn."
     if rows["shrunken"].count():
         caption += f" A shrunken estimate draws on the others, and is the better guess for a small {unit}."
     return Figure(target.name(name), target.caption(caption), panels)

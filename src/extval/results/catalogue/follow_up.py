@@ -15,6 +15,7 @@ MEASURES = (
         "Calibration slope at the horizon",
         "Below 1, the risks at the horizon are too extreme; above 1, too timid",
         1,
+        few_events="round",
     ),
 )
 
