@@ -18,6 +18,7 @@ from extval.expressions.names import gaps_handled
 from extval.expressions.syntax import Node, quote_name, quote_text, read, shorten
 from extval.outcomes.reading import floats
 from extval.predictors.base import Input, Prediction, Predictor
+from extval.predictors.codes import numbers_named
 from extval.predictors.description import describe
 from extval.predictors.schema import level_key
 from extval.stats.splines import spline_basis
@@ -181,6 +182,10 @@ class Design(Predictor):
             if column and levels and is_alone and len(set(map(level_key, levels))) == len(levels):
                 inputs[column] = Inline(levels=list(levels))
         return {"inputs": inputs, "terms": dict(zip(self.names, map(float, coefficients), strict=True))}
+
+    def foreseen_codes(self, column: str) -> set[float]:
+        """The values of a column that a term tests for, and so deals with if they are codes for unknown."""
+        return numbers_named((variable.expression.tree for variable in self.variables), column)
 
     @property
     def uses(self) -> Mapping[str, Kind | None]:
