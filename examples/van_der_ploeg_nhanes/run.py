@@ -2,8 +2,8 @@
 
 Usage: python run.py OUTPUT_FOLDER
 
-The outcome is systolic blood pressure. As in the paper, the people are older adults, the predictors are yes or no,
-and anyone with a missing value is left out.
+The outcome is systolic blood pressure. As in the paper (Clin Interv Aging 2023;18:1873-82), the people are older
+adults, the predictors are yes or no, and anyone with a missing value is left out.
 """
 
 import os

@@ -57,8 +57,9 @@ HARTUNG_2001 = (
     "responses. Stat Med 2001;20:1771-82."
 )
 KENT_2021 = (
-    "Kent DM, et al. How well do clinical prediction models (CPMs) validate? A large-scale evaluation of "
-    "cardiovascular clinical prediction models. Patient-Centered Outcomes Research Institute; 2021."
+    "Kent DM, Nelson J, Upshaw JN, et al. Using Different Data Sets to Test How Well Clinical Prediction Models Work "
+    "to Predict Patients' Risk of Heart Disease. Patient-Centered Outcomes Research Institute (PCORI); 2021. "
+    "doi:10.25302/09.2021.ME.160635555"
 )
 PENCINA_2011 = (
     "Pencina MJ, D'Agostino RB, Steyerberg EW. Extensions of net reclassification improvement calculations to measure "
@@ -70,7 +71,7 @@ RILEY_2016 = (
 )
 RILEY_2021 = (
     "Riley RD, et al. Minimum sample size for external validation of a clinical prediction model with a "
-    "binary outcome. Stat Med 2021. doi:10.1002/sim.9025"
+    "binary outcome. Stat Med 2021;40:4230-51. doi:10.1002/sim.9025"
 )
 RILEY_2022 = (
     "Riley RD, et al. Minimum sample size calculations for external validation of a clinical prediction "
