@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from extval.analyses.advice import with_advice
 from extval.analyses.verdicts.benefit import benefit_verdicts, with_decision_verdicts
 from extval.analyses.verdicts.clusters import across_clusters
 from extval.analyses.verdicts.comparisons import comparison_verdicts
@@ -24,6 +25,6 @@ def with_verdicts(result: Result) -> Result:
     with np.errstate(all="ignore"):
         rows = [each.keys | row for each in Evidence.each(result) for kind in _KINDS for row in kind(each)]
     if not rows:
-        return result
+        return with_advice(result)
     verdicts = pl.DataFrame(rows, TABLES["verdicts"].schema, strict=False)
-    return replace(result, tables={**result.tables, "verdicts": verdicts})
+    return with_advice(replace(result, tables={**result.tables, "verdicts": verdicts}))
