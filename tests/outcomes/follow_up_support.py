@@ -84,3 +84,21 @@ def slope_in_weight(estimate, weight, row):
     """A row's influence, by numerical differentiation."""
     step = np.where(np.arange(len(weight)) == row, 1e-5 * weight, 0)
     return (estimate(weight + step) - estimate(weight - step)) / 2e-5
+
+
+def known_truth(seed, rows, *, dependence=0.0, bend=0.0, competing=False, study_ends=None):
+    """Time, how it ended, and the true risk at 5, whose mean is 0.183.
+
+    `dependence` is the log hazard ratio of censoring for a unit of lp. With `bend`, hazards are not proportional.
+    """
+    rng = np.random.default_rng(seed)
+    lp = rng.normal(0, 0.9, rows)
+    hazard = 0.15 * np.exp(lp)
+    time, y = 5 * (rng.exponential(size=rows) / hazard) ** np.exp(bend * lp), np.ones(rows, dtype=int)
+    if competing:
+        y[(time > 5) & (rng.random(rows) < 0.25 * np.exp(0.5 * lp))] = 2
+        time = np.where(y == 2, rng.uniform(0, 5, rows), time)
+    leaving = rng.exponential(9 * np.exp(-dependence * lp))
+    if study_ends:
+        leaving = np.minimum(leaving, rng.uniform(*study_ends, rows))
+    return np.minimum(time, leaving), y * (time <= leaving), -np.expm1(-hazard)

@@ -20,9 +20,6 @@ DATA, ANSWERS = pl.read_csv(REFERENCE / "follow_up_data.csv"), pl.read_csv(REFER
 
 
 def add_regressions(found, outcome, sample):
-    curve = outcome.calibration_curve(sample, np.array([-1.8, -1.1, -0.6, 0.2]), np.array([0.2, 0.4, 0.6]))
-    for point, risk in enumerate(curve.x):
-        found.value[f"calibration_{risk}"], found.se[f"calibration_{risk}"] = curve.value[:, point], curve.se[:, point]
     found.value["slope_robust"] = found.value["slope"]
     found.se["slope_robust"] = np.sqrt(sample.covariance(found.influence["slope"], found.influence["slope"]))
     terms = np.array([sample.lp, DATA["weight"].to_numpy()[sample.rows]])

@@ -1,4 +1,5 @@
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import polars as pl
@@ -32,8 +33,15 @@ def answers(case, step):
     return dict(ANSWERS.filter(case=case, step=step).select("what", "value").iter_rows())
 
 
-@pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize("step", ["intercept", "slope", "refit", "extend", "stack"])
+# Under competing risks a new slope is not Fine and Gray's, but that of the risks at the horizon.
+FITS = [
+    pair
+    for pair in product(CASES, ["intercept", "slope", "refit", "extend", "stack"])
+    if pair != ("competing", "slope")
+]
+
+
+@pytest.mark.parametrize(("case", "step"), FITS)
 def test_model_files_predict_as_glm_lm_and_coxph(case, step):
     found = predictions(updated(case), step if step == "stack" else f"1-m/{step}", PATIENTS.head(3))
     assert list(found) == agrees([answers(case, step)[f"patient {number}"] for number in (1, 2, 3)])

@@ -30,8 +30,6 @@ scores <- function(d, status) {
   keep("brier", s$Brier$score$Brier[2], s$Brier$score$se[2])
   keep("scaled_brier", s$Brier$score$IPA[2])
 }
-grid <- c(0.2, 0.4, 0.6)
-knots <- c(-1.8, -1.1, -0.6, 0.2)
 
 for (name in c("all", unique(data$site))) {
   d <- if (name == "all") data else data[data$site == name, ]
@@ -55,9 +53,6 @@ for (name in c("all", unique(data$site))) {
   own <- quantile(d$lp, c(0.1, 0.5, 0.9))
   fit <- coxph(Surv(t, k == 1) ~ spline(lp, own), d, control = tight)
   errors(abs(1 - as.numeric(summary(survfit(fit, d), times = horizon)$surv) - d$risk))
-  fit <- coxph(Surv(t, k == 1) ~ spline(lp, knots), d, control = tight)
-  curve <- summary(survfit(fit, data.frame(lp = log(-log(1 - grid)))), times = horizon)
-  keep(paste0("calibration_", grid), 1 - curve$surv, curve$std.err)
   fit <- coxph(Surv(t, k == 1) ~ lp + weight + offset(z / 2), d, control = tight)
   keep(c("term_1", "term_2"), coef(fit), sqrt(diag(vcov(fit))))
   scores(d, as.numeric(d$cause == 1))

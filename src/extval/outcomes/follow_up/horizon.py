@@ -15,6 +15,7 @@ from extval.results.declarations import CLOGLOG
 from extval.stats.censoring_model import CensoringModel
 from extval.stats.cloglog import Cloglog, augmented
 from extval.stats.glm import linear_predictor
+from extval.stats.groups import Groups
 from extval.stats.newton import Fit
 from extval.stats.splines import spline_basis
 from extval.stats.timeline import EVENT, Timeline
@@ -23,6 +24,8 @@ from extval.stats.timeline import EVENT, Timeline
 MOST_LEVERAGE = 0.75
 # Newton's method leaves an error of about the square of its last step.
 TOLERANCE = 5e-4
+# A large group is first fitted on this many bins of lp, which gives its risks to about four digits.
+BINS = 512
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,31 @@ class AtHorizon:
         y, guess, weight = augmented(case, inverse, censoring.exposure(), sample.lp + groups.spread(shift))
         return cls(censoring, y, guess, sample.weigh(weight), shift)
 
-    def regress(self, sample: Sample, terms: Floats, wanted: Flags) -> tuple[Cloglog, Fit]:
-        """On lp and any further terms."""
-        model, start = (
-            Cloglog(terms, self.y, self.weight, sample.groups),
-            np.zeros((sample.groups.count, len(terms) + 1)),
-        )
+    def regress(self, sample: Sample, knots: Floats, wanted: Flags, exactly: bool) -> tuple[Cloglog, Fit]:
+        """On a spline of lp, or with no knots on lp. The model is that of the bins, unless wanted `exactly`."""
+        lp, y, weight, groups = self._binned(sample)
+        model = Cloglog(spline_basis(lp, knots), y, weight, groups)
+        start = np.zeros((groups.count, len(model.terms) + 1))
         start[:, 0], start[:, 1] = self.shift, 1
-        return model, model.fit(start, wanted, TOLERANCE)
+        fit = model.fit(start, wanted, TOLERANCE)
+        if not exactly or groups is sample.groups:
+            return model, fit
+        model = Cloglog(spline_basis(sample.lp, knots), self.y, self.weight, sample.groups)
+        return model, model.fit(fit.coefficients, wanted, TOLERANCE)
+
+    def _binned(self, sample: Sample) -> tuple[Floats, Floats, Floats, Groups]:
+        """The mean lp and outcome, and the weight, in narrow bins of each large group's lp."""
+        groups, lp, is_large = sample.groups, sample.lp, sample.groups.sizes > 4 * BINS
+        if not is_large.any():
+            return lp, self.y, self.weight, groups
+        begins = np.repeat(~is_large, groups.sizes)
+        for start, end in zip(groups.starts[is_large], groups.offsets[1:][is_large], strict=True):
+            edges = np.linspace(lp[start], lp[end - 1], BINS, endpoint=False)
+            begins[start + np.searchsorted(lp[start:end], edges)] = True
+        bins = Groups(np.append(np.flatnonzero(begins), len(lp)))
+        weight = bins.sum(self.weight)
+        means = (bins.dot(values, self.weight) / weight for values in (lp, self.y))
+        return next(means), next(means), weight, Groups(np.searchsorted(bins.offsets, groups.offsets))
 
     def influence(self, model: Cloglog, fit: Fit, first: int = 0) -> Floats:
         """Coefficients × rows, from the `first` on: what leaving a row out would do, which is safer in small data."""
@@ -80,7 +100,7 @@ class AtHorizon:
 
 def slope(sample: Sample, timeline: Timeline, outcomes: AtHorizon) -> Estimate:
     reasons = [*one_class(timeline), same_prediction(sample), *too_few(timeline)]
-    model, fit = outcomes.regress(sample, sample.lp[None], none_of(reasons))
+    model, fit = outcomes.regress(sample, np.empty(0), none_of(reasons), exactly=True)
     value, influence = fit.coefficients[:, 1], outcomes.influence(model, fit, first=1)[0]
     unbounded = np.isnan(value), "the events fall almost in order of risk, so the slope has no finite value"
     # A sandwich that is narrower than the model's own variance has usually missed a rare, heavy residual.
@@ -90,7 +110,6 @@ def slope(sample: Sample, timeline: Timeline, outcomes: AtHorizon) -> Estimate:
 
 
 def curve(sample: Sample, timeline: Timeline, outcomes: AtHorizon, knots: Floats, grid: Floats) -> Curve:
-    terms = spline_basis(sample.lp, knots)
-    enough = none_of(one_class(timeline)) & (timeline.slots.sum(timeline.tied_events) > len(terms))
-    model, fit = outcomes.regress(sample, terms, enough)
+    enough = none_of(one_class(timeline)) & (timeline.slots.sum(timeline.tied_events) > max(len(knots) - 1, 1))
+    model, fit = outcomes.regress(sample, knots, enough, exactly=sample.robust)
     return spline_curve("calibration", sample, fit, lambda: outcomes.influence(model, fit), knots, grid, CLOGLOG)
