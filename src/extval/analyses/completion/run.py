@@ -222,8 +222,8 @@ def _complete_case(
     """The headline rows for the complete cases, or else why there are none."""
     if not about.get("original_rows", True):
         return {}, "the data do not hold the original rows"
-    if np.count_nonzero(~gaps.incomplete) < max(options.min_group, 2):
-        return {}, f"fewer than {max(options.min_group, 2)} patients have every input"
+    if np.count_nonzero(~gaps.incomplete) < 2:
+        return {}, "fewer than 2 patients have every input"
     announce("Repeating for the complete cases")
     try:
         complete = _without(gaps.patients, MISSING_INPUT, gaps.incomplete, options)
