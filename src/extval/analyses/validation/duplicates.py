@@ -59,7 +59,7 @@ def _analysed_values(patients: Patients) -> pl.DataFrame:
     uses = {column: kind for predictor in patients.predictors for column, kind in predictor.uses.items()}
     columns: list[pl.Series] = [
         pl.Series(values)
-        for values in (patients.observed.y, patients.observed.time, cluster and cluster.codes)
+        for values in (patients.observed.y, patients.observed.time, None if cluster is None else cluster.codes)
         if values is not None
     ]
     numeric = (
