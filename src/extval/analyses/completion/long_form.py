@@ -36,6 +36,11 @@ class LongForm:
         if not names:
             _refuse_unnamed(table)
             return None
+        if options.frequency:
+            raise ExtvalError(
+                f"{table.name} stacks imputations, in which each row is one patient, so --frequency cannot apply. "
+                "Give the counts with their missing values, to have them imputed here."
+            )
         number_column, id_column = (table.resolve(name) for name in names)
         numbers, ids = table.numbers(number_column).to_numpy(), table.labels(id_column)
         for column, bad, needed in (
