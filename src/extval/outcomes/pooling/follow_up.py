@@ -112,8 +112,11 @@ def _slope_at_horizon(study: Study) -> Pooling:
     grid, unit = slope_grid(study, part.lp, own)
     shift = Equations(study, part.weight, study.own["observed"].value * part.total).common_shift(part.lp)
     rows = AtHorizon.of(part, timeline, _outcome(study).censoring(part), np.full(part.groups.count, shift))
-    total = np.clip(part.groups.dot(rows.weight, rows.y), 0, part.groups.sum(rows.weight))
-    equations = Equations(study, rows.weight, np.where(timeline.short | (timeline.events == 0), np.nan, total))
+    # These weights make a quasi-likelihood, once sampling weights add up to the effective number of patients.
+    weight = rows.weight * part.groups.spread(study.size / study.sample.total)
+    total = np.clip(part.groups.dot(weight, rows.y), 0, part.groups.sum(weight))
+    total[timeline.short | (timeline.events == 0)] = np.nan
+    equations = Equations(study, weight, total, is_likelihood=True)
     scores, mending = equations.slope_scores(rows.y, grid)
     return study.pool(own.measure, slope_likelihood(study, grid, unit, scores, own, False, mending))
 
