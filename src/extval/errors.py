@@ -1,11 +1,32 @@
 """The one error that users see."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+# Between the user and the last @ of an address, whose two slashes a path turns into one; in Oracle's
+# user/password@host; and as a setting.
+_PASSWORDS = (
+    re.compile(r"(\w:[/\\]{1,2}[^\s:/\\@]*:)(?!\d+[/\\'])[^']+(?=@)"),
+    re.compile(r"((?:thin|oci):\w+/)\S+(?=@)"),
+    re.compile(
+        r"((?<=[?&;])\s*[\w-]*(?:pass|password|pwd|secret|token|key|sig|signature)=|\b(?:password|pwd)=)(?!=)(?:\{[^}]*\}|[^\s&;'\"]+)",
+        re.I,
+    ),
+)
 
 
 class ExtvalError(ValueError):
     """Something the user can mend. The message is one paragraph: where the fault is, and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_passwords(message))
+
+
+def without_passwords(text: str) -> str:
+    for password in _PASSWORDS:
+        text = password.sub(r"\1***", text)
+    return text
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

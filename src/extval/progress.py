@@ -2,9 +2,11 @@
 
 import logging
 
+from extval.errors import without_passwords
+
 logger = logging.getLogger("extval")
 
 
 def announce(step: str) -> None:
     """Say what is starting, such as "Imputation 2 of 5"."""
-    logger.info(step)
+    logger.info(without_passwords(step))

@@ -186,7 +186,6 @@ def test_labels_stay_text_and_negative_numbers_stay_numbers(everything):
             "id": "id",
             "describe": True,
             "export": "docx",
-            "dpi": 50,
         },
         {"outcome": "event_10y", "risk": EQUATION, "imputations": 2, "auxiliary": "time", "subgroup": "sex"},
     ],

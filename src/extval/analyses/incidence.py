@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,17 @@ from extval.errors import ExtvalError
 from extval.options.incidence import IncidenceOptions
 from extval.progress import announce
 from extval.records.attrition import Ledger
-from extval.records.person_time import ALL_SOURCES, BAND_YEARS, BANDS, check_sources, read_follow_up, source_names
+from extval.records.person_time import (
+    ALL_SOURCES,
+    BAND_YEARS,
+    BANDS,
+    FollowUp,
+    check_sources,
+    read_follow_up,
+    source_names,
+)
+from extval.results.census import Cells, Census, Factor, Family
+from extval.results.gate.identifiers import refuse_identifiers
 from extval.results.result import ALL, MAIN, Result, keyed
 from extval.stats import rates
 from extval.tables import Table
@@ -57,6 +67,7 @@ def incidence(first: Database, second: Database | None, standard: Database | Non
     if second and not any(second.counterpart(outcome, first) for outcome in first.outcomes):
         raise ExtvalError(f"{first.name} and {second.name} share no outcome. Give the outcomes the same names.")
     ledger, ages = Ledger(), {}
+    censuses: list[Census] = []
     rows: dict[str, list[Row]] = {"incidence": [], "incidence_by_age": [], "rate_ratios": []}
     for outcome, table in first.outcomes.items():
         announce(f"Counting person-years for {outcome}")
@@ -65,7 +76,11 @@ def incidence(first: Database, second: Database | None, standard: Database | Non
             tables[second.name] = second.outcomes[other]
         elif second:
             ledger.warn(f"{second.name} has no outcome '{outcome}', so that has no rate ratio.")
-        counted = {name: _count(table, options, ledger, f"{name}: {outcome}") for name, table in tables.items()}
+        counted = {}
+        for name, table in tables.items():
+            follow_up = read_follow_up(table, options, ledger, f"{name}: {outcome}")
+            censuses += _census(follow_up, {"database": name, "outcome": outcome}, options)
+            counted[name] = _count(follow_up, options)
         weights = _weights(standard, outcome, [counts[WHOLE] for counts in counted.values()], options)
         ages[outcome] = _age_span(weights, options)
         for database, counts in counted.items():
@@ -90,11 +105,20 @@ def incidence(first: Database, second: Database | None, standard: Database | Non
         "warnings": ledger.warnings,
     }
     study = {"command": "incidence", **{k: v for k, v in options.as_study().items() if k in options.model_fields_set}}
-    return Result(keyed({**frames, "attrition": ledger.table()}, analysis=MAIN), info, study)
+    return Result(keyed({**frames, "attrition": ledger.table()}, analysis=MAIN), info, study, censuses=censuses)
 
 
-def _count(table: Table, options: IncidenceOptions, ledger: Ledger, subject: str) -> dict[Key, Counts]:
-    follow_up = read_follow_up(table, options, ledger, subject)
+def _census(follow_up: FollowUp, scope: dict[str, str], options: IncidenceOptions) -> Iterator[Census]:
+    rows = follow_up.at_risk(options.ages)
+    factors = {each.by: Factor(each.of_row[rows], each.names) for each in follow_up.groupings if each.by != ALL}
+    for by, factor in factors.items():
+        refuse_identifiers(scope["database"], by, factor.codes, None, options.min_group)
+    if rows.any():
+        cells = Cells.of(int(rows.sum()), factors, None, None)
+        yield replace(Census.of(cells, [Family(), *(Family(by=by) for by in factors)], ALL), scope=scope)
+
+
+def _count(follow_up: FollowUp, options: IncidenceOptions) -> dict[Key, Counts]:
     names = {grouping.by: grouping.names for grouping in follow_up.groupings}
     return {
         (source, by, name): Counts(t.cases[row], t.years[row], t.at_risk[row], int(t.patients[row]), int(t.found[row]))
@@ -127,9 +151,8 @@ def _standard_weights(standard: Database, outcome: str, needed: Flags, options: 
     columns = {column.lower(): column for column in table.columns}
     weight = columns.get("weight") or columns.get("population")
     if weight is None or len(columns) > 2:
-        return _count(table, options.model_copy(update={"subgroup": (), "sources": ()}), Ledger(), standard.name)[
-            WHOLE
-        ].years
+        plain = options.model_copy(update={"subgroup": (), "sources": ()})
+        return _count(read_follow_up(table, plain, Ledger(), standard.name), plain)[WHOLE].years
     age = next((column for column in table.columns if column != weight), "age")
     weights, listed = np.zeros(len(BANDS)), np.zeros(len(BANDS), bool)
     for row, (label, value) in enumerate(zip(table.text(age), table.numbers(weight), strict=True)):

@@ -77,7 +77,7 @@ def cohort(design: str | PathLike[str], **options: Any) -> CohortResult:
             "definitions": described(plan),
             "warnings": built.warnings,
         }
-        result = CohortResult(_tables(plan, built, draft, chosen.min_group), info, folder=chosen.out.resolve())
+        result = CohortResult(_tables(plan, built, draft), info, folder=chosen.out.resolve())
         result.write_into(draft, chosen)
     return result
 
@@ -94,13 +94,13 @@ def _source(chosen: CohortOptions, design: Design) -> str:
     return chosen.source
 
 
-def _tables(design: Design, built: Built, folder: Path, least: int) -> dict[str, pl.DataFrame]:
+def _tables(design: Design, built: Built, folder: Path) -> dict[str, pl.DataFrame]:
     announce("Describing the cohort")
     sizes, characteristics = [], []
     for outcome, file in built.files.items():
         named = pl.lit(outcome).alias("outcome")
         sizes.append(description.size(folder / file).with_columns(named))
-        found = description.characteristics(folder / file, list(design.predictors), built.levels, least)
+        found = description.characteristics(folder / file, list(design.predictors), built.levels)
         characteristics.append(found.with_columns(named))
     tables = {
         "cohorts": pl.concat(sizes),

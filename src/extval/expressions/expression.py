@@ -16,6 +16,8 @@ from extval.expressions.timestamps import days_of
 from extval.progress import logger
 
 _LEVELS_SHOWN = 12
+# A column with under this many values, or whose values mostly have this many rows each, holds categories.
+_FEWEST_NAMES, _ROWS_OF_A_CATEGORY, _MOST_CATEGORIES = 8, 10, 200
 
 
 class Columns(Protocol):
@@ -147,6 +149,19 @@ def list_levels(levels: Sequence[str]) -> str:
     return shown + (f" and {len(levels) - _LEVELS_SHOWN:,} more" if len(levels) > _LEVELS_SHOWN else "")
 
 
+def list_held(labels: pl.Series) -> str:
+    """The values of a column, for a message. Where there are many, those of just a few rows may be names or ids."""
+    levels = levels_of(labels)
+    if len(levels) < _FEWEST_NAMES:
+        return list_levels(levels)
+    counts = dict(labels.value_counts(name=" count").iter_rows()) if len(levels) <= _MOST_CATEGORIES else {}
+    common = [level for level in levels if counts.get(level, 0) >= _ROWS_OF_A_CATEGORY]
+    if 2 * len(common) < len(levels):
+        return f"({len(levels):,} different ones, not listed as they may be names or ids)"
+    shown = common[:_LEVELS_SHOWN]
+    return list_levels(shown) + (f" and {len(levels) - len(shown):,} more" if len(shown) < len(levels) else "")
+
+
 class _TableScope:
     def __init__(self, table: Columns, program: Program, expression: Expression) -> None:
         self.table, self.program, self.expression = table, program, expression
@@ -164,14 +179,15 @@ class _TableScope:
         return self.values[name, kind]
 
     def report_absent(self, name: str, labels: Sequence[str], none_match: bool) -> None:
-        levels = levels_of((self.expression.origin or self.table).labels(name))
+        column = (self.expression.origin or self.table).labels(name)
+        levels = levels_of(column)
         held = set(map(fold, levels))
         absent = [label for label in labels if fold(label) not in held]
         if not absent or not levels:
             return
         problem = (
             f"The column '{name}' never holds '{shorten(absent[0])}', in '{shorten(self.expression.text)}'."
-            f"{suggest(absent[0], levels[:1000])} It holds {list_levels(levels)}."
+            f"{suggest(absent[0], levels[:1000])} It holds {list_held(column)}."
         )
         if none_match and len(absent) == len(labels):
             raise ExtvalError(f"{problem} If the label is right, write is_any({name}, '{shorten(absent[0])}').")

@@ -9,7 +9,7 @@ from extval.arrays import Floats
 from extval.errors import ExtvalError, suggest
 from extval.expressions import Expression, parse
 from extval.expressions.elapsed import days_in_unit, is_difference
-from extval.expressions.expression import levels_of, list_levels
+from extval.expressions.expression import levels_of, list_held
 from extval.options.patients import OutcomeOptions
 from extval.options.times import DAYS_IN
 from extval.outcomes.base import Outcome
@@ -135,20 +135,21 @@ def _causes(table: Table, expression: Expression, options: OutcomeOptions) -> Fl
     if options.event and not event:
         raise ExtvalError(
             f"{table.name}: the outcome '{expression.text}' never has the value '{options.event[0]}'. Its values are "
-            f"{list_levels(levels)}.{suggest(options.event[0], levels)} Give --event one of them."
+            f"{list_held(labels)}.{suggest(options.event[0], levels)} Give --event one of them."
         )
     rest = [level for level in levels if level not in event | competing]
     no_event = _named(table, expression, levels, NO) - event - competing
     unnamed = [level for level in rest if level not in no_event]
     if len(unnamed) > (1 if options.event and not no_event else 0):
         row = int(np.argmax(codes == levels.index(unnamed[-1])))
-        raise ExtvalError(f"{table.locate(row, expression.column)}: {_unnamed(expression, levels, unnamed[-1])}")
+        raise ExtvalError(f"{table.locate(row, expression.column)}: {_unnamed(expression, labels, unnamed[-1])}")
     causes = np.array([*(1.0 if level in event else 2.0 if level in competing else 0.0 for level in levels), np.nan])
     return causes[np.nan_to_num(codes, nan=len(levels)).astype(np.intp)]
 
 
-def _unnamed(expression: Expression, levels: Sequence[str], level: str) -> str:
-    found = f"the outcome '{expression.text}' has the values {list_levels(levels)}"
+def _unnamed(expression: Expression, labels: pl.Series, level: str) -> str:
+    levels = levels_of(labels)
+    found = f"the outcome '{expression.text}' has the values {list_held(labels)}"
     if len(levels) <= 2:
         return f"{found}. Say which marks the event, as in --event '{level}'."
     # The value in doubt may well mean unknown, so it makes a poor example of the event.

@@ -29,19 +29,14 @@ def size(path: Path) -> pl.DataFrame:
     )
 
 
-def characteristics(
-    path: Path, predictors: Sequence[str], levels: Mapping[str, Sequence[str]], least: int
-) -> pl.DataFrame:
-    """A row's `n` is the number of patients that it describes, so that the gate hides rare ones.
-
-    A sex with fewer than `least` patients is not described, as even a count of none would tell of each of them.
-    """
+def characteristics(path: Path, predictors: Sequence[str], levels: Mapping[str, Sequence[str]]) -> pl.DataFrame:
+    """A row's `n` is the number of patients that it describes, so that the gate hides rare ones."""
     cohort = pl.scan_parquet(path, glob=False)
     sex = cohort.select("sex").collect().to_series().fill_null("missing")
     names = sex.unique().sort()
     groups: dict[tuple[str, str | None], pl.Series | None] = {(ALL, None): None}
     if 1 < len(names) <= MOST_LEVELS:
-        groups |= {("sex", name): sex == name for name in names if (sex == name).sum() >= least}
+        groups |= {("sex", name): sex == name for name in names}
     rows = []
     # One column at a time, so that memory does not grow with the number of predictors.
     for name in ["age", *predictors]:

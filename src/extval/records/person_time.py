@@ -51,9 +51,14 @@ class FollowUp:
     endings: dict[str, tuple[Floats, Flags]]
     groupings: list[Grouping]
 
+    def at_risk(self, ages: tuple[int, ...]) -> Flags:
+        """Who has time at risk at these ages, with all sources."""
+        start, stop = map(_Birthdays(self.birth), _age_range(ages))
+        return np.greater(np.minimum(self.endings[ALL_SOURCES][0], stop), np.maximum(self.entry, start))
+
     def tallies(self, ages: tuple[int, ...]) -> dict[tuple[str, str], Tally]:
         """By source and `by`. Time runs from after entry up to exit, so a case on a birthday is in the earlier band."""
-        first, after_last = (ages[0], ages[1] + 1) if ages else (0, 10 * OLDEST)
+        first, after_last = _age_range(ages)
         edges = np.clip([*BANDS, 10 * OLDEST], first, after_last)
         birthday = _Birthdays(self.birth)
         start, stop = birthday(first), birthday(after_last)
@@ -80,6 +85,11 @@ class FollowUp:
                     tally.at_risk[:, band] = _sums(grouping, rows, None)
             start = stop
         return tallies
+
+
+def _age_range(ages: tuple[int, ...]) -> tuple[int, int]:
+    """The first age, and the one after the last."""
+    return (ages[0], ages[1] + 1) if ages else (0, 10 * OLDEST)
 
 
 def _sums(grouping: Grouping, rows: Ints | Flags, weights: Floats | None) -> Floats:

@@ -1,6 +1,7 @@
 """The columns of a table's files, read once and kept."""
 
 import hashlib
+import re
 import threading
 import unicodedata
 from bisect import bisect_right
@@ -41,6 +42,11 @@ class Lock:
         return Lock, ()
 
 
+def looks_like_data(names: Sequence[str]) -> bool:
+    """Whether a quarter of the names or more are numbers, dates or times."""
+    return 4 * sum(re.fullmatch(r"[-+.,]?\d[\d.,:/ T+_-]*", name) is not None for name in names) >= max(len(names), 1)
+
+
 def match_name(table: str, name: str, columns: Sequence[str], doubtful_names: Sequence[str] = ()) -> str:
     """An exact name wins; failing that, case and spacing do not matter."""
     if name in columns:
@@ -52,6 +58,12 @@ def match_name(table: str, name: str, columns: Sequence[str], doubtful_names: Se
         raise ExtvalError(f"{table} has both '{matches[0]}' and '{matches[1]}'. Write '{name}' exactly as one of them.")
     if doubtful_names and not name.isascii():
         raise ExtvalError(f"{table} seems to have no column '{name}'. {doubtful_names[0]}")
+    if looks_like_data(columns):
+        raise ExtvalError(
+            f"{table} has no column '{name}'.{suggest(name, columns)} Many of its {len(columns):,} names are numbers, "
+            "so its first row may be a patient's, and is not quoted. Add a row of names at the top, or give "
+            "--header-row the row that has them."
+        )
     shown = ", ".join(f"'{column[:40]}'" for column in columns[:_COLUMNS_SHOWN])
     more = f" and {len(columns) - _COLUMNS_SHOWN:,} more" if len(columns) > _COLUMNS_SHOWN else ""
     raise ExtvalError(f"{table} has no column '{name}'.{suggest(name, columns) or f' It has {shown}{more}.'}")

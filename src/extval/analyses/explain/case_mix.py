@@ -13,7 +13,7 @@ from extval.analyses.validation.patients import Grouping, Patients
 from extval.arrays import Floats, Ints
 from extval.errors import ExtvalError, suggest
 from extval.expressions import fold, parse
-from extval.expressions.expression import levels_of, list_levels
+from extval.expressions.expression import levels_of, list_held
 from extval.options.explain import PUBLISHED_RANGES
 from extval.options.validate import ValidateOptions
 from extval.outcomes.base import Outcome
@@ -80,7 +80,8 @@ def _level(patients: Patients, options: ValidateOptions, written: str) -> str:
     found = found or next((level for level in levels if fold(level) == fold(written)), None)
     if found is None:
         raise ExtvalError(
-            f"--published names the level '{written}', but '{options.published_by}' holds {list_levels(levels)}. "
+            f"--published names the level '{written}', but '{options.published_by}' holds "
+            f"{list_held(expression.labels(table))}. "
             "Spell it as the data do."
         )
     return found

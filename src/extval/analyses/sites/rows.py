@@ -9,8 +9,8 @@ import polars as pl
 from extval.analyses.sites.reading import Site
 from extval.results.catalogue import CURVES, MEASURES, TABLES
 from extval.results.declarations import Measure, normal_quantile
+from extval.results.gate.benefit import treating_all
 from extval.results.result import Tables
-from extval.results.sharing.disclosure import treating_all
 from extval.results.sharing.summary import Group, Performance
 
 Row = dict[str, Any]

@@ -143,7 +143,9 @@ TABLES = (
         },
         kept=("default", "verdict"),
     ),
-    # For `extval share`, where the tables do not tell: the people who have the scarcer outcome, and the fewest in
-    # whom the model differs from an earlier one. It is saved only when nothing is hidden.
-    TableFormat("people_behind", GROUP_KEYS, {"scarcer": pl.Int64, "differing": pl.Int64}),
+    # For `extval share`, where the estimates do not tell: the people who have the scarcer outcome, and the fewest in
+    # whom the model differs from an earlier one. The gate leaves only the first.
+    TableFormat("people_behind", GROUP_KEYS, {"scarcer": pl.Int64, "differing": pl.Int64}, few_events="keep"),
+    # For `extval share` too. The gate makes it before it thins the decision curves.
+    TableFormat("rounded_benefit", {**GROUP_KEYS, "x": pl.Float64}, {"gain": pl.Int64, "variance": pl.Int64}, "drop"),
 )

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import polars as pl
 
+from extval.results.gate.benefit import rounded_benefit
 from extval.results.gate.counts import with_safe_counts
 from extval.results.gate.curves import with_safe_curves
 from extval.results.gate.figures import with_safe_figures, without_hidden_ends
 from extval.results.gate.groups import Groups, Reason, with_small_rows
-from extval.results.gate.record import safe_record
+from extval.results.gate.record import safe_record, safe_study
 from extval.results.result import Result
 
 DEFAULT_MIN_GROUP = 10
@@ -18,16 +19,19 @@ def release(result: Result, least: int | None = None) -> Result:
     """What may be shown of a result: nothing that rests on fewer than `least` people, by default its `min_group`.
 
     A hidden group still counts in whole-data and pooled results. With a `least` of 1 nothing is hidden or rounded.
-    A result that has passed the gate, as any that was read from a folder has, passes it again only if given `least`.
+    A result that has passed the gate, as has any that was read from a folder, is given back as it is.
     """
-    if result.released and least is None:
+    if result.released:
         return result
     least = least or result.info.get("min_group") or DEFAULT_MIN_GROUP
     if least == 1:
-        return replace(result, censuses=(), released=True)
-    groups = Groups(result, least)
+        return replace(result, study=safe_study(result.study), censuses=(), released=True)
+    groups, tables = Groups(result, least), dict(result.tables)
+    if result.info.get("kind") == "validate" and "curves" in tables:
+        benefit = rounded_benefit(tables, result.info, least)
+        tables |= {"rounded_benefit": benefit} if benefit.height else {}
     # Each step marks its rows in a further column, and the last acts on the marks.
-    tables = {name: groups.marked(name, frame) for name, frame in result.tables.items() if name != "people_behind"}
+    tables = {name: groups.marked(name, frame) for name, frame in tables.items()}
     tables = with_safe_curves(tables, result.info.get("cluster"), least)
     tables = with_safe_counts(tables, result.info, least)
     tables = {name: with_small_rows(frame, least) for name, frame in tables.items()}
@@ -37,6 +41,7 @@ def release(result: Result, least: int | None = None) -> Result:
         result,
         tables=without_hidden_ends(tables, result),
         info=safe_record(result.info, least),
+        study=safe_study(result.study),
         attachments={} if is_tiny and result.censuses else result.attachments,
         censuses=(),
         released=True,

@@ -21,6 +21,8 @@ def with_safe_counts(tables: Tables, info: Mapping[str, Any], least: int) -> Tab
     tables = tables | {name: rule(tables[name], least) for name, rule in _RULES.items() if name in tables}
     if "nri" in tables and "reclassification" in tables:
         tables["nri"] = _improvement(tables["nri"], tables["reclassification"], least)
+    if "incidence" in tables and "incidence_by_age" in tables:
+        tables |= _standardised(tables)
     if "residual_icc" in tables and "baseline" in tables:
         named = tables["baseline"].filter(IS_WHOLE & ~IS_HIDDEN).select("variable", "level")
         tables["residual_icc"] = tables["residual_icc"].join(named, named.columns, "semi", nulls_equal=True)
@@ -107,6 +109,10 @@ def _quality(frame: pl.DataFrame, least: int) -> pl.DataFrame:
     return frame.with_columns(pl.when(~is_few(pl.col("count"), least)).then("count"))
 
 
+def _people_behind(frame: pl.DataFrame, _: int) -> pl.DataFrame:
+    return frame.with_columns(differing=pl.lit(None, pl.Int64)).drop_nulls("scarcer")
+
+
 def _imputed_distributions(frame: pl.DataFrame, least: int) -> pl.DataFrame:
     return with_complements(frame, [(pl.col("n"), ["variable", "source"])], least)
 
@@ -177,6 +183,42 @@ def _rates(frame: pl.DataFrame, least: int) -> pl.DataFrame:
     return _with_sources_rounded(frame, ["measure"], least)
 
 
+def _standardised(tables: Tables) -> Tables:
+    """Less its shown bands, a standardised rate is that of the hidden ones, and its upper limit gives the thinnest."""
+    keys, has_cases = ["database", "outcome", "source", "by", "group"], pl.col("cases") > 0
+    is_thin = (REASON == Reason.SMALL) & pl.col("n").is_not_null()
+    bands = (
+        tables["incidence_by_age"]
+        .group_by(keys)
+        .agg(thin=is_thin.any(), thin_cases=(is_thin & has_cases).any(), hidden_cases=(IS_HIDDEN & has_cases).any())
+    )
+
+    def figures(name: str, sides: Sequence[str]) -> pl.DataFrame:
+        frame = tables[name]
+        joined = [
+            frame.with_columns(database=side).join(bands, keys, "left", nulls_equal=True, maintain_order="left")
+            for side in sides
+        ]
+        thin, thin_cases, hidden_cases = (
+            pl.any_horizontal(each[flag].fill_null(False) for each in joined)
+            & pl.col("measure").str.starts_with("standardised")
+            for flag in ("thin", "thin_cases", "hidden_cases")
+        )
+        values, upper = pl.col("estimate", "lower"), pl.col("upper")
+        return frame.with_columns(
+            pl.when(thin_cases)
+            .then(values.round_sig_figs(2))
+            .when(thin & hidden_cases)
+            .then(values.round_sig_figs(3))
+            .otherwise(values),
+            se=pl.when(thin_cases | (thin & hidden_cases)).then(None).otherwise("se"),
+            upper=pl.when(thin).then(upper.round_sig_figs(2)).otherwise(upper),
+        )
+
+    sides = {"incidence": ["database"], "rate_ratios": ["database", "against"]}
+    return {name: figures(name, own) for name, own in sides.items() if name in tables}
+
+
 def _with_sources_rounded(frame: pl.DataFrame, keys: Sequence[str], least: int) -> pl.DataFrame:
     """Where one source misses a few cases, the further time at risk that it counts is theirs."""
     cases, group = pl.col("cases"), ["database", "outcome", "by", "group", *keys]
@@ -190,6 +232,7 @@ _RULES: dict[str, Callable[[pl.DataFrame, int], pl.DataFrame]] = {
     "baseline": _baseline,
     "missingness": _missingness,
     "quality": _quality,
+    "people_behind": _people_behind,
     "imputed_distributions": _imputed_distributions,
     "reclassification": _reclassification,
     "characteristics": _characteristics,

@@ -6,6 +6,8 @@ How many rows were left out, or lacked a value, describes the file and stays. Wh
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from extval.errors import without_passwords
+
 Item = Mapping[str, Any]
 
 
@@ -20,6 +22,10 @@ def safe_record(info: dict[str, Any], least: int) -> dict[str, Any]:
     if info.get("follow_up"):
         found["follow_up"] = [_without_few(item, least, "at_risk", "censored_before") for item in info["follow_up"]]
     return info | found
+
+
+def safe_study(study: dict[str, Any]) -> dict[str, Any]:
+    return study | {key: without_passwords(study[key]) for key in ("scheduler",) if study.get(key)}
 
 
 def _flow(steps: Sequence[Item], least: int) -> list[Item]:

@@ -7,16 +7,18 @@ away its one missing part, a site's total goes out beside all of its clusters or
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from math import ceil, hypot, sqrt
+from math import ceil, hypot, isclose, sqrt
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from extval import __version__
 from extval.errors import ExtvalError
 from extval.options.share import ShareOptions
 from extval.results.catalogue import MEASURES
-from extval.results.gate import DEFAULT_MIN_GROUP
+from extval.results.gate import DEFAULT_MIN_GROUP, release
+from extval.results.gate.benefit import RISKS, in_multiples, rounded_benefit
 from extval.results.result import ALL, MAIN, Result, matching
 from extval.results.sharing.summary import (
     FORMAT,
@@ -32,13 +34,14 @@ from extval.results.sharing.summary import (
     Performance,
     Summary,
 )
+from extval.stats.rounding import round_to, supported_step
 
 # Means and fitted coefficients. No centile, extreme or count of patients is among them.
 SHARED = ("observed", "predicted", "lp_mean", "lp_sd", *(name for name in MEASURES if MEASURES[name].pooled))
 COMPARED = ("c", "brier", "r2", "rmse")
-# Those of the risks at which every result has curves.
-RISKS = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, *(n / 20 for n in range(2, 19)))
-MEASURE_FIGURES, CURVE_FIGURES = 10, 4
+# With steps of a twentieth of an SE or less, and SEs to three figures, no pooled estimate moves by a tenth of its SE.
+SE_IN_STEPS, SE_FIGURES = 20, 3
+ALL_FIGURES = 10
 MOST_POINTS = 30
 
 Key = tuple[str | None, float | None]  # a cluster, or None for the whole site, and a horizon
@@ -49,9 +52,10 @@ def summarise(result: Result, options: ShareOptions) -> Summary:
     if info.get("kind") != "validate":
         raise ExtvalError(f"This is a result of extval {info.get('kind')}. Only one of extval validate can be shared.")
     least = options.min_group or max(DEFAULT_MIN_GROUP, info["min_group"])
-    site = _Site(result, least)
+    site = _Site(release(result, min(least, info["min_group"])), least)
     shown, why = _choose(site, options.clusters)
-    flow, imputed = info["flow"], (info.get("missing") or {}).get("incomplete")
+    flow, missing = info["flow"], info.get("missing") or {}
+    imputed = None if missing.get("method") in ("as-is", "complete-case") else missing.get("incomplete")
     analysed, has_total = flow[-1]["remaining"], None in shown
     return Summary(
         kind=KIND,
@@ -75,7 +79,8 @@ def _rules(least: int) -> list[str]:
         "How well a prediction model performed at one site. It holds no figure of any one patient.",
         f"A group gives figures only if it has at least {least} patients, {least} events and {least} non-events.",
         f"The events between two horizons that both give figures number none, or at least {least}.",
-        "Measures are means or fitted coefficients over a whole group. se is a standard error.",
+        "Where a person has several rows, it is people who must reach those numbers.",
+        "Measures are means or fitted coefficients of a whole group, rounded to what se, the standard error, supports.",
         "calibration is a smooth fitted curve, read at round predictions x.",
         f"net_benefit is in patients at round thresholds x, and is rounded to multiples of {least} or more.",
     ]
@@ -114,11 +119,6 @@ def _rounded(value: float, figures: int) -> float:
     return float(f"{value:.{figures}g}")
 
 
-def _figure(row: Mapping[str, Any], pooling_se: float | None = None) -> Figure:
-    values = {"estimate": row["estimate"], "se": row["se"], "pooling_se": pooling_se}
-    return Figure(**{name: _rounded(value, MEASURE_FIGURES) for name, value in values.items() if value is not None})
-
-
 @dataclass
 class _Site:
     result: Result
@@ -127,14 +127,40 @@ class _Site:
     def __post_init__(self) -> None:
         self.info = self.result.info
         self.horizons: list[float | None] = [*sorted(self.info["outcome"]["horizons"])] or [None]
-        self.estimates, self.curves, self.comparisons = map(self._split, ("estimates", "curves", "comparisons"))
+        table = self.result.table
+        self.estimates, self.curves, self.comparisons = (
+            self._split(table(name)) for name in ("estimates", "curves", "comparisons")
+        )
         self.clusters = [cluster for cluster in dict.fromkeys(key[0] for key in self.estimates) if cluster is not None]
         self.imputations: int = (self.info.get("missing") or {}).get("imputations") or 0
-        chosen = self.result.decisions["threshold"].unique() if self.info["thresholds"] == "user" else ()
-        self.thresholds = [*RISKS, *(threshold for threshold in chosen if 0 < threshold <= 0.99)]
+        self.people, self.benefits = self._split(table("people_behind")), self._split(self._benefits())
+        self.models = [model["name"] for model in self.info["models"] if not self._differs_in_few(model["name"])]
 
-    def _split(self, table: str) -> dict[Any, pl.DataFrame]:
-        rows = matching(self.result.table(table), analysis=MAIN, within=None)
+    def _benefits(self) -> pl.DataFrame:
+        tables = self.result.tables
+        if "rounded_benefit" in tables or "curves" not in tables:
+            return in_multiples(self.result.table("rounded_benefit"), self.least)
+        return rounded_benefit(tables, self.info, self.least)
+
+    def _differs_in_few(self, model: str) -> bool:
+        """From an earlier model, in some group. The gate has seen to this, unless it was off or more lenient."""
+        counts = matching(self.result.table("people_behind"), model=model)["differing"]
+        changes = matching(
+            self.result.comparisons, model=model, analysis=MAIN, within=None, by=ALL, measure="predicted"
+        )
+        # A folder may lack the counts. But the mean of one patient's change and so many zeros equals its own SE.
+        is_one = any(
+            se and isclose(abs(mean), se * sqrt(n / (n - 1)), rel_tol=1e-6) for mean, se, n in self._sized(changes)
+        )
+        return bool(counts.is_between(1, self.least - 1).any()) or (is_one and self.least > 1)
+
+    def _sized(self, rows: pl.DataFrame) -> Iterator[tuple[float, float, int]]:
+        for horizon, mean, se in rows.drop_nulls(["estimate", "se"]).select("horizon", "estimate", "se").iter_rows():
+            if (n := self.counts((None, horizon))[0]) > 1:
+                yield mean, se, n
+
+    def _split(self, table: pl.DataFrame) -> dict[Any, pl.DataFrame]:
+        rows = matching(table, analysis=MAIN, within=None)
         whole = (pl.col("by") == ALL) & pl.col("group").is_null()
         clusters = pl.col("by").eq_missing(self.info["cluster"]) & pl.col("group").is_not_null()
         return rows.filter(whole | clusters).partition_by("group", "horizon", as_dict=True)
@@ -156,7 +182,12 @@ class _Site:
             if not self._is_large((cluster, horizon)):
                 continue
             if events is not None:
-                if min(events, n - events) < self.least or (later is not None and 0 < later - events < self.least):
+                counted = (
+                    self.people[cluster, horizon]["scarcer"].drop_nulls() if (cluster, horizon) in self.people else ()
+                )
+                if min(events, n - events, *counted) < self.least or (
+                    later is not None and 0 < later - events < self.least
+                ):
                     continue
                 later = events
             safe.append(horizon)
@@ -166,7 +197,7 @@ class _Site:
         key = cluster, horizon
         n, events = self.counts(key)
         if horizon in self.safe_horizons(cluster):
-            results = [self._performance(key, model["name"]) for model in self.info["models"]]
+            results = [result for model in self.models if (result := self._performance(key, model)).measures]
             return Group(cluster=cluster, horizon=horizon, patients=n, events=events, results=results)
         return Group(
             cluster=cluster,
@@ -184,15 +215,22 @@ class _Site:
         compared = [row for row in self._rows(self.comparisons, key, model) if row["measure"] in COMPARED]
         points = sorted(self._rows(self.curves, key, model), key=lambda row: row["x"])
         points = [point for point in points if point["se"] is not None]
+        # The linear predictor's mean and SD are stored with no SE.
+        spread = rows["lp_sd"]["estimate"] / sqrt(rows["lp_sd"]["n"]) if "lp_sd" in rows else None
         return Performance(
             model=model,
             measures={
-                name: _figure(row, self._textbook_se(rows) if name == "oe" else None) for name, row in rows.items()
+                name: self._figure(
+                    row,
+                    self._textbook_se(rows) if name == "oe" else None,
+                    spread if name in ("lp_mean", "lp_sd") else None,
+                )
+                for name, row in rows.items()
             },
             against=compared[0]["against"] if compared else None,
-            differences={row["measure"]: _figure(row) for row in compared} or None,
-            calibration=_calibration(points),
-            net_benefit=self._benefit(points, rows["observed"]) if "observed" in rows else None,
+            differences={row["measure"]: self._figure(row) for row in compared} or None,
+            calibration=_calibration(points, self.least),
+            net_benefit=self._benefit(key, model),
         )
 
     def _textbook_se(self, rows: Mapping[str, Mapping[str, Any]]) -> float | None:
@@ -203,34 +241,34 @@ class _Site:
         within = row["estimate"] * sqrt((1 - row["events"] / row["n"]) / row["events"])
         return hypot(within, (row["mc_error"] or 0) * sqrt(self.imputations + 1))
 
-    def _benefit(self, points: list[dict[str, Any]], observed: Mapping[str, Any]) -> Benefit | None:
-        """Exact, its value and SE would give the true and false positives, and each step a few patients.
+    def _benefit(self, key: Key, model: str) -> Benefit | None:
+        points = matching(self.benefits[key], model=model).sort("x") if key in self.benefits else pl.DataFrame()
+        return Benefit(**points.select("x", "gain", "variance").to_dict(as_series=False)) if points.height else None
 
-        A false positive weighs the odds of the threshold, so above one half the rounding grows with those odds.
-        """
-        x, gains, variances, n = [], [], [], observed["n"]
-        for point in (point for point in points if point["curve"] == "net_benefit" and point["x"] in self.thresholds):
-            threshold = point["x"]
-            weight = max(1, ceil(threshold / (1 - threshold) - 1e-9))
-            gain = n * (point["estimate"] - max(0, treating_all(observed["estimate"], threshold)))
-            step = self.least * weight
-            x.append(threshold)
-            gains.append(step * round(gain / step))
-            variances.append(step * weight * max(1, ceil((n * point["se"]) ** 2 / (step * weight))))
-        return Benefit(x=x, gain=gains, variance=variances) if x else None
+    def _figure(self, row: Mapping[str, Any], pooling_se: float | None = None, support: float | None = None) -> Figure:
+        """`support` stands in for the SE of a figure that has none."""
+        estimate = _supported(row["estimate"], row["se"] or support, self.least)
+        errors = {"se": row["se"], "pooling_se": pooling_se}
+        figures = SE_FIGURES if self.least > 1 else ALL_FIGURES
+        return Figure(
+            estimate=estimate, **{name: _rounded(se, figures) for name, se in errors.items() if se is not None}
+        )
 
 
-def treating_all(rate: Any, threshold: Any) -> Any:
-    """The net benefit of treating everyone."""
-    return (rate - threshold) / (1 - threshold)
+def _supported(estimate: float, se: float | None, least: int) -> float:
+    """Rounded to what its SE supports."""
+    if least == 1:
+        return _rounded(estimate, ALL_FIGURES)
+    if not se:
+        return _rounded(estimate, SE_FIGURES)
+    return float(round_to(np.array(estimate), supported_step(np.array(se), SE_IN_STEPS)))
 
 
-def _calibration(points: list[dict[str, Any]]) -> Calibration | None:
+def _calibration(points: list[dict[str, Any]], least: int) -> Calibration | None:
     risks = [point for point in points if point["curve"] == "calibration" and point["x"] in RISKS]
     means = [point for point in points if point["curve"] == "calibration_mean"]
     if not (kept := risks or means[:: max(1, ceil(len(means) / MOST_POINTS))]):
         return None
-    observed, se = (
-        [_rounded(point[name], CURVE_FIGURES + 2 * bool(means)) for point in kept] for name in ("estimate", "se")
-    )
+    observed = [_supported(point["estimate"], point["se"], least) for point in kept]
+    se = [_rounded(point["se"], SE_FIGURES if least > 1 else ALL_FIGURES) for point in kept]
     return Calibration(x=[point["x"] for point in kept], observed=observed, se=se)
