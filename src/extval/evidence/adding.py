@@ -85,7 +85,6 @@ def _from_result(result: Result, folder: str, options: AddOptions) -> Iterator[I
             f"'{folder}' is a result of 'extval {info.get('kind')}'. Only those of 'extval validate' are external "
             "validations; for published ones, use 'extval registry import'."
         )
-    _refuse_few_patients(result, folder)
     if options.model and len(info["models"]) > 1:
         raise ExtvalError(f"'{folder}' holds {len(info['models'])} models, so --model cannot name them. Leave it out.")
     study, horizon = options.study or info["data"]["name"], _horizon(info["outcome"]["horizons"], folder, options)
@@ -99,17 +98,6 @@ def _from_result(result: Result, folder: str, options: AddOptions) -> Iterator[I
         yield Incoming(MODELS, model, f"'{folder}'", keep_stored=True)
         record = {"model_id": model_id, "study": study, **_performance(result, described["name"], horizon), **further}
         yield Incoming(VALIDATIONS, record, f"'{folder}' (validation '{study}'; --study gives another name)")
-
-
-def _refuse_few_patients(result: Result, folder: str) -> None:
-    """A registry is made to be published."""
-    least, whole = result.info["min_group"], matching(result.estimates, analysis=MAIN, within=None, by=ALL)
-    for model, n, people in whole.select("model", "n", "people").unique(maintain_order=True).iter_rows():
-        if (people or n or 0) < least:
-            raise ExtvalError(
-                f"In '{folder}' the figures of '{model}' rest on fewer than {least} patients, or would single out so "
-                "few beside another model's, so they cannot go in a registry. Validate it alone, in more patients."
-            )
 
 
 def _horizon(horizons: list[float], folder: str, options: AddOptions) -> float | None:

@@ -115,7 +115,8 @@ class TableFormat:
     few_events: Literal["withhold", "keep"] = "withhold"
     kept: tuple[str, ...] = ()  # columns too coarse to locate an event, which stay in a row that is withheld
     labels: tuple[str, ...] = ()  # columns that say nothing of patients, which stay even in a row that is hidden
-    # A contrast rests on a second group too: the key that it replaces, and the column that names it.
+    # A contrast rests on a second group too: the key that it replaces, and the column that names it. A
+    # column `against` is taken to name a second model.
     second_group: tuple[str, str] | None = None
 
     @property

@@ -19,6 +19,8 @@ from extval.stats.icc import Clustered
 from extval.tables import Table
 
 ANALYSED, DEVELOPMENT, EXCLUDED = "analysed", "development", "excluded"
+# The analysed patients again, to stand beside those left out, who have no weights.
+UNWEIGHTED = "analysed_unweighted"
 # A sum of squares about the mean that is this small a share of that about the centre is rounding error.
 ROUNDING = 1e-10
 
@@ -90,6 +92,8 @@ def baseline(
         variable = read_variable(text, [patients.table], as_levels=as_levels)
         variables.append(variable)
         frames += _analysed(variable, list(groupings.values()), patients.weight)
+        if patients.weight is not None and (left_out := others[EXCLUDED]) is not None and left_out.height:
+            frames += (frame.with_columns(set=pl.lit(UNWEIGHTED)) for frame in _analysed(variable, [], None))
         for name, table in others.items():
             if table is not None and table.height:
                 # Those left out have no weights to speak of, so both sides go without.

@@ -80,16 +80,13 @@ def _overall(view: View, rows: pl.DataFrame) -> Iterator[Block]:
             )
         elif part["smd"].count():
             yield Paragraph(f"{who} are like those analysed: every standardised difference is under {NOTABLE}.")
-    columns: list[Column | str] = ["Characteristic", _heading("Analysed", analysed), Column("Missing", 1, True)]
-    for name, part in others.items():
-        columns += [_heading(SETS[name], part), "Standardised difference"]
-    beside, lines = [_by_name(part) for part in others.values()], []
-    for name, row in _by_name(analysed).items():
-        line: list[Cell] = [name, _summary(row), None if row["known"] is None else 1 - row["known"] / row["patients"]]
-        lines.append(
-            line + [cell for part in beside for cell in (_summary(part.get(name)), part.get(name, {}).get("smd"))]
-        )
-    yield Table("baseline", "Mean (SD) or number (%), of observed values.", columns, lines, _note(view))
+    unweighted = rows.filter(set="analysed_unweighted")
+    apart_from = {name: part for name, part in others.items() if name == "excluded" and _is_weighted(view)}
+    beside = {name: part for name, part in others.items() if name not in apart_from}
+    yield _table("baseline", "Analysed, weighted" if _is_weighted(view) else "Analysed", analysed, beside, _note(view))
+    if apart_from and unweighted.height:
+        note = "Those left out have no weights, so neither side is weighted here."
+        yield _table("baseline-left-out", "Analysed, unweighted", unweighted, apart_from, note)
     names = analysed["name"].to_list()
     marks = [
         Points(part["smd"], [names.index(each) for each in part["name"]], label=SETS[name], colour=place)
@@ -104,12 +101,25 @@ def _overall(view: View, rows: pl.DataFrame) -> Iterator[Block]:
         )
 
 
-def _note(view: View) -> str:
-    design, notes = view.info.get("design") or {}, []
-    if design.get("weights") or design.get("prevalence"):
-        notes.append(
-            "The analysed patients' means and percentages are weighted, but not in the comparison with those left out."
+def _table(key: str, heading: str, analysed: pl.DataFrame, others: dict[str, pl.DataFrame], note: str) -> Table:
+    columns: list[Column | str] = ["Characteristic", _heading(heading, analysed), Column("Missing", 1, True)]
+    for name, part in others.items():
+        columns += [_heading(SETS[name], part), "Standardised difference"]
+    beside, lines = [_by_name(part) for part in others.values()], []
+    for name, row in _by_name(analysed).items():
+        line: list[Cell] = [name, _summary(row), None if row["known"] is None else 1 - row["known"] / row["patients"]]
+        lines.append(
+            line + [cell for part in beside for cell in (_summary(part.get(name)), part.get(name, {}).get("smd"))]
         )
+    return Table(key, "Mean (SD) or number (%), of observed values.", columns, lines, note)
+
+
+def _is_weighted(view: View) -> bool:
+    return any(map((view.info.get("design") or {}).get, ("weights", "prevalence")))
+
+
+def _note(view: View) -> str:
+    notes = ["The analysed patients' means and percentages are weighted; counts are not."] if _is_weighted(view) else []
     for step in (view.info.get("development_data") or {}).get("flow", ()):
         notes += (
             [f"Development data, {wording.count(step['removed'])} left out: {step['step']}."] if step["removed"] else []

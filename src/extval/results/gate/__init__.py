@@ -19,15 +19,16 @@ def release(result: Result, least: int | None = None) -> Result:
     """What may be shown of a result: nothing that rests on fewer than `least` people, by default its `min_group`.
 
     A hidden group still counts in whole-data and pooled results. With a `least` of 1 nothing is hidden or rounded.
-    A result that has passed the gate, as has any that was read from a folder, is given back as it is.
+    A result that has passed the gate, as has any that was read from a folder, passes again only if given `least`.
+    It then has no census, so only its own counts are judged.
     """
-    if result.released:
+    if result.released and least is None:
         return result
     least = least or result.info.get("min_group") or DEFAULT_MIN_GROUP
     if least == 1:
         return replace(result, study=safe_study(result.study), censuses=(), released=True)
     groups, tables = Groups(result, least), dict(result.tables)
-    if result.info.get("kind") == "validate" and "curves" in tables:
+    if result.info.get("kind") == "validate" and "curves" in tables and "rounded_benefit" not in tables:
         benefit = rounded_benefit(tables, result.info, least)
         tables |= {"rounded_benefit": benefit} if benefit.height else {}
     # Each step marks its rows in a further column, and the last acts on the marks.

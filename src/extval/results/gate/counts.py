@@ -6,11 +6,13 @@ from typing import Any
 import polars as pl
 
 from extval.results.catalogue import verdicts
+from extval.results.catalogue.crossval import PAIRS
 from extval.results.declarations import COMMON_KEYS
 from extval.results.gate.groups import IS_HIDDEN, REASON, Reason, is_few, marking
 from extval.results.result import ALL, Tables
 
 OTHER = "(other)"
+ADVICE = ["advice", "model_advice"]
 IS_WHOLE = pl.col("by") == ALL
 # People in a row, and the keys within which rows sum to a total that is shown.
 Margin = tuple[pl.Expr, Sequence[str]]
@@ -23,6 +25,8 @@ def with_safe_counts(tables: Tables, info: Mapping[str, Any], least: int) -> Tab
         tables["nri"] = _improvement(tables["nri"], tables["reclassification"], least)
     if "incidence" in tables and "incidence_by_age" in tables:
         tables |= _standardised(tables)
+    if "pair_summary" in tables:
+        tables["pair_summary"] = _pair_summary(tables["pair_summary"], tables["estimates"])
     if "residual_icc" in tables and "baseline" in tables:
         named = tables["baseline"].filter(IS_WHOLE & ~IS_HIDDEN).select("variable", "level")
         tables["residual_icc"] = tables["residual_icc"].join(named, named.columns, "semi", nulls_equal=True)
@@ -111,6 +115,22 @@ def _quality(frame: pl.DataFrame, least: int) -> pl.DataFrame:
 
 def _people_behind(frame: pl.DataFrame, _: int) -> pl.DataFrame:
     return frame.with_columns(differing=pl.lit(None, pl.Int64)).drop_nulls("scarcer")
+
+
+def _pair_summary(frame: pl.DataFrame, estimates: pl.DataFrame) -> pl.DataFrame:
+    """The lowest, the highest and perhaps the median are one cluster's figure."""
+    if estimates.filter(REASON > Reason.NONE).is_empty():
+        return frame
+    frame = frame.with_columns(pl.col("median", "lowest", "highest", "development").round_sig_figs(2))
+    is_hidden = estimates.filter(IS_HIDDEN, analysis=PAIRS).join(frame, ["model", "measure"])
+    ends = [end for end in ("lowest", "highest") if (is_hidden["estimate"].round_sig_figs(2) == is_hidden[end]).any()]
+    return frame.with_columns(pl.lit(None, pl.Float64).alias(end) for end in ends)
+
+
+def _verdicts(frame: pl.DataFrame, _: int) -> pl.DataFrame:
+    """What is recommended stands, though the figure behind it may not."""
+    is_bare = pl.col("topic").is_in(ADVICE) & REASON.is_between(Reason.BESIDE_FEW_EVENTS, Reason.SMALL_STEP)
+    return frame.with_columns(pl.when(~is_bare).then(pl.col("estimate", "lower", "upper")))
 
 
 def _imputed_distributions(frame: pl.DataFrame, least: int) -> pl.DataFrame:
@@ -232,6 +252,7 @@ _RULES: dict[str, Callable[[pl.DataFrame, int], pl.DataFrame]] = {
     "baseline": _baseline,
     "missingness": _missingness,
     "quality": _quality,
+    "verdicts": _verdicts,
     "people_behind": _people_behind,
     "imputed_distributions": _imputed_distributions,
     "reclassification": _reclassification,

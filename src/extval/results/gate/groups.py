@@ -54,7 +54,8 @@ class Groups:
     def marked(self, name: str, frame: pl.DataFrame) -> pl.DataFrame:
         """The table with each row's reason."""
         reasons = self._reasons(frame)
-        if second := TABLES[name].second_group:
+        against = ("model", "against") if "against" in frame.columns else None
+        if second := TABLES[name].second_group or against:
             reasons = np.maximum(reasons, self._reasons(frame.with_columns(pl.col(second[1]).alias(second[0]))))
         return frame.with_columns(pl.Series(Reason.COLUMN, reasons, pl.Int8))
 

@@ -52,7 +52,7 @@ def summarise(result: Result, options: ShareOptions) -> Summary:
     if info.get("kind") != "validate":
         raise ExtvalError(f"This is a result of extval {info.get('kind')}. Only one of extval validate can be shared.")
     least = options.min_group or max(DEFAULT_MIN_GROUP, info["min_group"])
-    site = _Site(release(result, min(least, info["min_group"])), least)
+    site = _Site(result if result.released else release(result, min(least, info["min_group"])), least)
     shown, why = _choose(site, options.clusters)
     flow, missing = info["flow"], info.get("missing") or {}
     imputed = None if missing.get("method") in ("as-is", "complete-case") else missing.get("incomplete")
