@@ -218,11 +218,12 @@ def test_an_impossible_imputed_value_is_not_blamed_on_the_file():
         validate(GAPPY.with_columns(above=FULL["x"] + 0.001), risk="expit(age + 0.1*log(above - x))")
 
 
-def test_too_few_complete_cases_are_not_shown():
+def test_too_few_complete_cases_are_not_shown(tmp_path):
     data = blank(blank(FULL, "x", pl.int_range(pl.len()) < 300), "smoking", pl.int_range(pl.len()) > 303)
-    result = validate(data)
-    assert set(result.estimates["analysis"]) == {"main"}
-    assert "fewer than 10" in result.info["missing"]["no_complete_case"]
+    validate(data, out=tmp_path / "out")
+    written = pl.read_csv(tmp_path / "out" / "estimates.csv").filter(analysis="complete_case")
+    assert written.height
+    assert written["n"].count() == written["estimate"].count() == 0
 
 
 @pytest.mark.parametrize(
