@@ -160,3 +160,9 @@ def test_incidence_takes_counts():
     result, expected = extval.incidence(data, frequency="count", **options), extval.incidence(expanded, **options)
     for name, frame in expected.tables.items():
         assert_frame_equal(result.tables[name], frame)
+
+
+def test_a_fitted_model_sees_the_expanded_rows():
+    data, expanded = counted(6)
+    options = {"outcome": "y", "model": lambda rows: rows["age"] / 100, "features": "age", "where": "smoker == 1"}
+    assert_same(extval.validate(data, frequency="count", **options), extval.validate(expanded, **options))
