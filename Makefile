@@ -2,13 +2,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-least lint
 
 demo: .venv/.installed
 	$(BIN)/extval demo --out demo
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest -n auto --dist loadfile
+
+# The least versions that pyproject.toml allows, on tests that between them use every dependency but Spark.
+LEAST := build/least-versions
+LEAST_TESTS := tests/tables tests/expressions tests/test_yaml_files.py tests/test_machine.py tests/cli tests/api \
+	tests/options/test_study_files.py tests/predictors/test_model_files.py tests/outcomes/test_binary.py \
+	tests/records/test_cohort.py tests/report/test_exports.py tests/analyses/crossval/test_against_r.py
+
+test-least:
+	$(PYTHON) -m venv --clear $(LEAST)
+	$(PYTHON) .ci/least_versions.py > $(LEAST)/pins.txt
+	$(LEAST)/bin/python -m pip install --quiet --no-compile --constraint $(LEAST)/pins.txt ".[r,dask,test-core]"
+	$(LEAST)/bin/python -m pytest -n auto --dist loadfile $(LEAST_TESTS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

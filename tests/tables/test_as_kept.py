@@ -88,7 +88,7 @@ def test_an_r_workspace_with_a_fit_and_unusual_columns():
 def test_text_of_r_in_another_encoding(tmp_path):
     import rdata
 
-    rdata.write_rds(tmp_path / "sites.rds", pd.DataFrame({"site": ["LiXge"]}), compression=None)
+    rdata.write_rds(tmp_path / "sites.rds", pd.DataFrame({"site": ["LiXge"]}, dtype=object), compression=None)
     content = (tmp_path / "sites.rds").read_bytes()
     # The string loses its mark as ASCII, so is in the encoding of the machine that saved it.
     (tmp_path / "sites.rds").write_bytes(content.replace(b"\0\4\0\t\0\0\0\5LiXge", b"\0\0\0\t\0\0\0\5Li\xe8ge"))
