@@ -1,0 +1,19 @@
+format: 1
+command: validate
+seed: 1
+dpi: 300
+level: 0.95
+min_group: 10
+out: .
+pooled_curves: false
+describe: false
+missing: impute
+iterations: 10
+deaths_censored: false
+risk: [risk]
+model: [FOLDER/m.yaml]
+name: [Regression, Points]
+case_control: false
+pooling: one-stage
+data: [FOLDER/patients.csv]
+outcome: event_10y
