@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from extval.options.base import Flag, Listed, Options, Repeated, Text, flag_name
+from extval.options.base import Flag, Listed, Options, Repeated, Text, Unused, flag_name
 from extval.options.common import ResultOptions, VerdictOptions
 from extval.options.publication import PublicationOptions
 from extval.options.reading import ReadOptions
@@ -96,3 +96,8 @@ class PoolOptions(
         if self.observed_risk and "oe" not in self.measures:
             raise ValueError("--observed-risk needs --predicted-risk, --expected or --oe.")
         return self
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if self.measures == ["c"]:
+            yield "margin", "it judges calibration, and only C is pooled. Leave it out."

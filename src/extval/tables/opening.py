@@ -49,7 +49,9 @@ def open_table(source: Any, options: ReadOptions | None = None, *, one_of_severa
         frame = _in_memory(source)
         store = Store(frame.name, [Part(frame, options)])
     if not one_of_several:
-        _check_used(options, store)
+        # A command that reads other tables with the same options checks them together.
+        if "data" in type(options).model_fields and not getattr(options, "development_data", ()):
+            check_read_options(options, [Table(store)])
         for code in (*options.missing_code, *options.not_missing):
             column, equals, _ = code.partition("=")
             if equals and column.strip():
@@ -57,19 +59,17 @@ def open_table(source: Any, options: ReadOptions | None = None, *, one_of_severa
     return Table(store)
 
 
-def _check_used(options: ReadOptions, store: Store) -> None:
-    """Refuse an option for another kind of file, if this is the only table that a command reads."""
-    given = dict(options)
-    if "data" not in given or given.get("development_data"):
-        return
+def check_read_options(options: ReadOptions, tables: Sequence[Table]) -> None:
+    """Refuse an option for a kind of file that is not among these, which are all that a command reads."""
+    sources = [part.source for table in tables for part in table.parts]
     for option, readers, kinds in (
         ("sheet", (Sheet, RFile), "a workbook or an R data file"),
         ("delimiter", (TextFile,), "a file of delimited text"),
         ("header_row", (TextFile, Sheet), "a file of delimited text or a workbook"),
         ("encoding", (TextFile, StatisticalFile, RFile), "a file of delimited text, Stata, SPSS, SAS or R"),
     ):
-        if given[option] is not None and not any(isinstance(part.source, readers) for part in store.parts):
-            raise UnusedOption(option, f"it is for {kinds}, and {store.name} is none. Leave it out.")
+        if getattr(options, option) is not None and not any(isinstance(source, readers) for source in sources):
+            raise UnusedOption(option, f"it is for {kinds}, and none is read here. Leave it out.")
 
 
 def _in_memory(source: Any) -> Source:
