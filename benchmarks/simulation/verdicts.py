@@ -86,6 +86,7 @@ class Scenario:
             options |= {"time": "time", "horizon": 1}
         if self.kind == "competing":
             options |= {"event": 1, "competing": 2}
+        options["min_group"] = 1  # The gate changes no verdict, and takes time.
         return options | {"cluster": "site" if self.clusters > 1 else None, "subgroup": [*SUBGROUPS] * self.subgroups}
 
 
