@@ -68,7 +68,7 @@ def fitted(frame, **options):
     ids=["equation", "strata", "not linear", "no baseline", "weighted column", "score"],
 )
 def test_model_files_reproduce_the_apparent_figures(options, again):
-    result = extval.update(COHORT, **options, folds=2, pooling="two-stage")
+    result = extval.update(COHORT, **options, folds=2, pooling="two-stage" if "cluster" in options else None)
     steps = [file["step"] for file in result.info["update"]["files"]]
     assert not result.info["notes"]
     assert steps
