@@ -118,6 +118,26 @@ def test_the_total_less_the_clusters_in_the_folder_of_every_verb(verb, least, tm
     assert by_subtraction(shown, data, "observed") == (pytest.approx(1) if least == 1 else None)
 
 
+def test_a_pooled_ratio_solved_for_the_cluster_that_hides_the_planted_patient():
+    """The pooled log O/E is a weighted mean, with one unknown in it."""
+    data = patients(0).with_columns(site=pl.when(PLANTED).then(pl.lit("Z")).otherwise(pl.format("{}", ROW % 3)))
+    result = extval.validate(data, **BASIC, cluster="site", pooling="two-stage")
+    shown = release(result)
+    sites = shown.estimates.filter(by="site", measure="oe").drop_nulls("n")
+    n, events, ratios = sites.select("n", "events", "estimate").to_numpy().T
+    hidden = np.array([len(data) - 1 - n.sum(), data["y"].sum() - 1 - events.sum()])
+    variances = 1 / np.append(events, hidden[1]) - 1 / np.append(n, hidden[0])
+
+    def risk(pooled):
+        row = matching(pooled, measure="oe").row(0, named=True)
+        weights = 1 / (variances + row["tau2"])
+        ratio = np.exp((np.log(row["estimate"]) * weights.sum() - weights[:-1] @ np.log(ratios)) / weights[-1])
+        return data["risk"].sum() - (events / ratios).sum() - hidden[1] / ratio
+
+    assert risk(result.pooled) == pytest.approx(RISK) and abs(risk(shown.pooled) - RISK) > 0.1
+    assert matching(shown.pooled, measure="c").equals(matching(result.pooled, measure="c"))
+
+
 def test_two_hidden_patients_are_not_enough():
     data = patients(1).with_columns(site=pl.when(ROW < 2).then(pl.format("Z{}", ROW)).otherwise("site"))
     rows = release(extval.validate(data, **BASIC, cluster="site")).estimates.filter(by="site", measure="predicted")

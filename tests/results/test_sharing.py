@@ -183,3 +183,22 @@ def test_a_damaged_summary_is_refused(pair, tmp_path, monkeypatch, change, messa
     (tmp_path / "site.json").write_text(change(str(pair[0])))
     with pytest.raises(extval.ExtvalError, match=message):
         extval.pool([tmp_path / "site.json"])
+
+
+@pytest.mark.parametrize("sites", [2, 12])
+def test_rounding_moves_no_pooled_estimate_by_a_tenth_of_its_se(sites):
+    cohort = simulate_cohort(400 * sites, sites, Truth(shift=1))
+    results = [
+        extval.validate(rows, outcome="event_10y", risk=["risk", "risk_simple"]) for rows in cohort.iter_slices(400)
+    ]
+    exact, rounded = (extval.pool([extval.share(each, min_group=least) for each in results]) for least in (1, 10))
+    for table in ("pooled", "comparisons"):
+        ours, theirs = (each.table(table).filter(pl.col("k").is_not_null()) for each in (rounded, exact))
+        moved = (ours["estimate"] - theirs["estimate"]).abs() / theirs["se"]
+        assert 0 < moved.max() < 0.1 and moved.count() == theirs["se"].count()
+
+
+def test_a_folder_gives_the_same_summary_as_its_result(tmp_path):
+    result = extval.validate(COHORT, **BINARY, cluster="practice", out=tmp_path / "r")
+    assert str(extval.share(tmp_path / "r")) == str(extval.share(result))
+    assert all(len(group.results[0].net_benefit.x) > 8 for group in extval.share(result).groups)

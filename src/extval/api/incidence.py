@@ -15,6 +15,7 @@ from extval.options.incidence import IncidenceOptions
 from extval.records.description import COHORT_FILE
 from extval.results.folder import read_folder
 from extval.tables import open_table
+from extval.tables.opening import check_read_options
 
 
 @dataclass(repr=False)
@@ -49,6 +50,9 @@ def incidence(data: Any, **options: Any) -> IncidenceResult:
     standard = None
     if chosen.standard is not None and not (isinstance(chosen.standard, str) and chosen.standard.lower() == "european"):
         standard = _database(chosen.standard, f"the ages of {_standard_name(chosen, names)}", chosen)
+    check_read_options(
+        chosen, [table for each in (first, second, standard) if each for table in each.outcomes.values()]
+    )
     result = deliver(analysis.incidence(first, second, standard, chosen), chosen.out, chosen)
     return IncidenceResult(result.tables, result.info, result.study, censuses=result.censuses)
 

@@ -31,8 +31,16 @@ STUDIES = {
 POOLED = ("k", "estimate", "se", "lower", "upper", "pi_lower", "pi_upper", "tau2", "i2", "n")
 
 
-def summaries(study, sites=SITES):
-    return [extval.share(extval.validate(rows, **study), site=name) for (name,), rows in sites.items()]
+def summaries(study, sites=SITES, **options):
+    return [extval.share(extval.validate(rows, **study), site=name, **options) for (name,), rows in sites.items()]
+
+
+def assert_pooled_near(pooled, joined):
+    """Summaries are rounded, unless their `min_group` is 1."""
+    for row in joined.pooled.iter_rows(named=True):
+        ours = one(pooled.pooled, **{key: row[key] for key in ("model", "horizon", "measure")})
+        assert ours["k"] == row["k"] and ours["estimate"] == pytest.approx(row["estimate"], abs=row["se"] / 10)
+        assert ours["se"] == pytest.approx(row["se"], rel=0.1)
 
 
 def assert_pooled_alike(pooled, joined):
@@ -58,14 +66,15 @@ def test_impacts_15_studies_pool_as_their_joined_rows_do(shared, tmp_path, cli):
         extval.validate(data, **study, cluster="name", pooling="two-stage"),
     )
     assert set(pooled.pooled["k"]) == {15}
-    assert_pooled_alike(pooled, joined)
+    assert_pooled_near(pooled, joined)
 
 
 @pytest.mark.parametrize("kind", STUDIES)
 def test_every_outcome_pools_as_the_joined_rows_do(kind, tmp_path):
-    pooled = extval.pool(summaries(STUDIES[kind]), out=tmp_path / "pooled")
+    pooled = extval.pool(summaries(STUDIES[kind], min_group=1), out=tmp_path / "pooled")
     joined = extval.validate(COHORT, **STUDIES[kind], cluster="practice", pooling="two-stage")
     assert_pooled_alike(pooled, joined)
+    assert_pooled_near(extval.pool(summaries(STUDIES[kind])), joined)
     for row in pooled.estimates.drop_nulls("estimate").iter_rows(named=True):
         true = one(joined.estimates, **{key: row[key] for key in ("model", "horizon", "group", "measure")})
         keys = ["estimate", "n", "events", "shrunken"]
@@ -95,7 +104,7 @@ def test_curves_and_differences_stay_near_those_of_the_joined_rows(binary):
     own = extval.validate(rows, **BINARY).curves.filter(curve="calibration")
     smooth = pooled.curves.filter(group=name).join(own, on=["model", "curve", "x"])
     assert smooth.height > 10
-    assert smooth["estimate"].to_list() == pytest.approx(smooth["estimate_right"].to_list(), rel=5e-4)
+    assert ((smooth["estimate"] - smooth["estimate_right"]).abs() <= smooth["se_right"] / 40).all()
     for row in pooled.table("pooled_curves").iter_rows(named=True):
         own = matching(pooled.curves, by="site", **{key: row[key] for key in ("model", "curve", "x")})["estimate"]
         assert own.min() - 1e-9 <= row["estimate"] <= own.max() + 1e-9
@@ -103,9 +112,8 @@ def test_curves_and_differences_stay_near_those_of_the_joined_rows(binary):
         one(result.comparisons, group=None, by=by, measure="c")
         for result, by in ((pooled, "site"), (joined, "practice"))
     )
-    assert [ours[key] for key in ("estimate", "lower", "k")] == agrees(
-        [true[key] for key in ("estimate", "lower", "k")]
-    )
+    keys = ("estimate", "lower", "k")
+    assert [ours[key] for key in keys] == pytest.approx([true[key] for key in keys], abs=true["se"] / 10)
 
 
 def test_a_site_may_hold_several_clusters(binary, tmp_path):
@@ -113,7 +121,7 @@ def test_a_site_may_hold_several_clusters(binary, tmp_path):
     both = COHORT.filter(pl.col("practice").is_in([first, second]))
     network = extval.share(extval.validate(both, **BINARY, cluster="practice"), site="Network")
     pooled = extval.pool([network, *binary[2:]], out=tmp_path / "pooled")
-    assert_pooled_alike(pooled, extval.validate(COHORT, **BINARY, cluster="practice", pooling="two-stage"))
+    assert_pooled_near(pooled, extval.validate(COHORT, **BINARY, cluster="practice", pooling="two-stage"))
     assert one(pooled.estimates, by="cluster", group=f"Network: {first}", measure="c", model="risk")["n"] < both.height
     assert one(pooled.estimates, by="site", group="Network", measure="c", model="risk")["n"] == both.height
     assert whole(pooled, "oe", model="risk")["n"] == COHORT.height
@@ -123,7 +131,7 @@ def test_clusters_that_the_model_was_built_on_stay_out():
     study = {**BINARY, "cluster": "practice", "development_clusters": COHORT["practice"][0], "pooling": "two-stage"}
     result = extval.validate(COHORT, **study)
     result.tables["pooled"] = matching(result.pooled, analysis="main")
-    assert_pooled_alike(extval.pool([extval.share(result)]), result)
+    assert_pooled_alike(extval.pool([extval.share(result, min_group=1)]), result)
     with pytest.raises(extval.ExtvalError, match="built on"):
         extval.share(result, clusters="none")
 
@@ -132,7 +140,7 @@ def test_imputed_results_carry_their_wider_errors():
     gaps = pl.when(pl.int_range(pl.len()) % 3 > 0).then("age").alias("age")
     study = {"outcome": "event_10y", "risk": f"1 - exp(-exp({EQUATION}))", "imputations": 3}
     results = [extval.validate(rows.with_columns(gaps), **study) for rows in list(SITES.values())[:2]]
-    shared = [extval.share(result) for result in results]
+    shared = [extval.share(result, min_group=1) for result in results]
     pooled = extval.pool(shared)
     for place, (result, summary) in enumerate(zip(results, shared, strict=True), 1):
         own, ours = whole(result, "oe"), one(pooled.estimates, group=f"Site {place}", measure="oe")

@@ -9,6 +9,7 @@ from extval.results.gate.counts import with_safe_counts
 from extval.results.gate.curves import with_safe_curves
 from extval.results.gate.figures import with_safe_figures, without_hidden_ends
 from extval.results.gate.groups import Groups, Reason, with_small_rows
+from extval.results.gate.pooled import with_blurred_pooling
 from extval.results.gate.record import safe_record, safe_study
 from extval.results.result import Result
 
@@ -33,7 +34,9 @@ def release(result: Result, least: int | None = None) -> Result:
         tables |= {"rounded_benefit": benefit} if benefit.height else {}
     # Each step marks its rows in a further column, and the last acts on the marks.
     tables = {name: groups.marked(name, frame) for name, frame in tables.items()}
-    tables = with_safe_curves(tables, result.info.get("cluster"), least)
+    if (cluster := result.info.get("cluster")) and "estimates" in tables:
+        tables = with_blurred_pooling(tables, cluster, groups)
+    tables = with_safe_curves(tables, cluster, least)
     tables = with_safe_counts(tables, result.info, least)
     tables = {name: with_small_rows(frame, least) for name, frame in tables.items()}
     is_tiny = "estimates" in tables and tables["estimates"].select((pl.col(Reason.COLUMN) >= Reason.SMALL).all()).item()

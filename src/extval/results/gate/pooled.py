@@ -1,0 +1,78 @@
+"""A pooled mean can be solved for the one or two clusters that are not shown, which would undo their hiding."""
+
+import polars as pl
+
+from extval.results.catalogue import TABLES
+from extval.results.catalogue.missing import COMPLETE_CASE
+from extval.results.gate.groups import REASON, Groups, Reason
+from extval.results.result import Tables
+from extval.stats.rounding import coarse, round_to, supported_step
+
+# Measures that a cluster's sums decide, so that the whole data less the clusters gives those of the patients left.
+SQUARED_ERRORS = ["brier", "scaled_brier"]
+SUMS = [*SQUARED_ERRORS, "oe", "oe_adjusted", "oe_follow_up", "intercept", "rmse", "mae", "r2", "net_benefit"]
+# Both methods of pooling together give about this many equations for a measure.
+MOST_SOLVED = 6
+# One patient moves a cluster's sum by less than a step of this size moves the solution.
+SE_IN_STEPS = 2
+LOCATIONS = ("estimate", "lower", "upper", "pi_lower", "pi_upper")
+SHRUNKEN = ("shrunken", "shrunken_lower", "shrunken_upper")
+TARGET = ["model", "horizon", "complete"]
+LEVEL = [*TARGET, "within", "within_group"]
+IS_COMPLETE = pl.col("analysis").eq_missing(COMPLETE_CASE).alias("complete")
+
+
+def with_blurred_pooling(tables: Tables, cluster: str, groups: Groups) -> Tables:
+    """Takes and gives marked tables. Rounds only where a hidden cluster is all that guards one or two patients."""
+    guards = REASON.is_in([Reason.SUBTRACTION, Reason.ALIKE])
+    levels = (
+        tables["estimates"]
+        .filter(REASON > Reason.NONE, by=cluster)
+        .group_by(IS_COMPLETE, *(key for key in LEVEL if key != "complete"))
+        .agg(unknown=pl.col("group").n_unique(), sums=guards.any(), errors=(REASON == Reason.BESIDE_FEW_EVENTS).any())
+        .filter(pl.col("unknown") <= MOST_SOLVED, pl.col("sums") | pl.col("errors"))
+    )
+    if levels["sums"].any() and not groups.guards_individuals:
+        levels = levels.filter("errors").with_columns(sums=False)
+    if levels.is_empty() or "pooled" not in tables:
+        return tables
+    errors = tables["pooled"].group_by(IS_COMPLETE, *(key for key in LEVEL if key != "complete"), "measure")
+    errors_of = errors.agg(pooled_se=pl.max("se"))
+    return {name: _blurred(name, frame, cluster, levels, errors_of) for name, frame in tables.items()}
+
+
+def _blurred(name: str, frame: pl.DataFrame, cluster: str, levels: pl.DataFrame, errors: pl.DataFrame) -> pl.DataFrame:
+    floats = [column for column, kind in TABLES[name].values.items() if kind == pl.Float64]
+    keys = LEVEL
+    if name == "estimates":
+        is_pooled, floats = pl.col("by") == cluster, [*SHRUNKEN, "funnel_se"]
+    elif "across" in frame.columns:
+        is_pooled, keys = pl.col("across").is_not_null(), TARGET
+    elif "by" in frame.columns:
+        is_pooled = (pl.col("by") == cluster) & (pl.col("group").is_null() if "group" in frame.columns else True)
+    else:
+        is_pooled = pl.lit("moderator" in frame.columns)
+    measure = pl.col("measure") if "measure" in frame.columns else pl.lit("net_benefit")
+    own = frame.with_columns(IS_COMPLETE, measure=measure, is_pooled=is_pooled)
+    for other, on in ((levels.group_by(keys).agg(pl.col("sums", "errors").any()), keys), (errors, [*LEVEL, "measure"])):
+        own = own.join(other, on, "left", nulls_equal=True, maintain_order="left")
+    is_exposed = (pl.col("sums") & measure.is_in(SUMS)) | (pl.col("errors") & measure.is_in(SQUARED_ERRORS))
+    rows = own.select((pl.col("is_pooled") & is_exposed).fill_null(False)).to_series()
+    if not rows.any():
+        return frame
+    step = supported_step(
+        own.select(pl.coalesce("^se$", "pooled_se") if name != "estimates" else "pooled_se").to_series().to_numpy(),
+        SE_IN_STEPS,
+    )
+    for column in floats:
+        exact = frame[column].to_numpy()
+        blurred = pl.Series(coarse(exact), nan_to_null=True)
+        if column in (*LOCATIONS, *SHRUNKEN):
+            blurred = pl.Series(round_to(exact, step), nan_to_null=True).fill_null(blurred)
+        frame = frame.with_columns(pl.when(rows).then(blurred).otherwise(column).alias(column))
+    if name == "pooled":
+        note = pl.concat_str(
+            "note", pl.lit("Rounded, as it would give a hidden cluster's figure."), separator=" ", ignore_nulls=True
+        )
+        frame = frame.with_columns(note=pl.when(rows).then(note).otherwise("note"))
+    return frame

@@ -1,0 +1,41 @@
+"""What release 0.1.0 wrote opens whole, and pools with what is written now."""
+
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import extval
+from extval.results.gate import release
+
+SITES = ("north", "south", "east")
+
+
+@pytest.fixture(scope="module")
+def old(tmp_path_factory):
+    shutil.unpack_archive(Path(__file__).parent / "released/files.zip", folder := tmp_path_factory.mktemp("released"))
+    return folder
+
+
+def test_a_folder_opens_with_every_figure_that_it_held(old, tmp_path):
+    loaded = extval.load(old / "north")
+    loaded.save(tmp_path / "again")
+    for name in ("estimates", "curves", "pooled", "decisions"):
+        stored = pl.read_csv(old / "north" / f"{name}.csv", infer_schema_length=None)["estimate"]
+        assert release(loaded).table(name)["estimate"].equals(stored)
+        assert extval.load(tmp_path / "again").table(name)["estimate"].equals(stored)
+
+
+def test_summaries_pool_as_they_did(old):
+    pooled, before = extval.pool([old / f"{name}.json" for name in SITES]).pooled, pl.read_csv(old / "pooled.csv")
+    assert pooled["estimate"].to_list() == pytest.approx(before["estimate"].to_list())
+
+
+def test_an_old_folder_gives_a_rounded_summary_that_pools_with_old_ones(old):
+    summary = extval.share(old / "north", site="north")
+    (result,) = summary.groups[0].results
+    assert result.net_benefit and len(str(result.measures["brier"].estimate)) <= 7
+    pooled = extval.pool([summary, old / "south.json", old / "east.json"]).pooled
+    both = pooled.join(pl.read_csv(old / "pooled.csv"), on="measure")
+    assert both.height > 5 and ((both["estimate"] - both["estimate_right"]).abs() < both["se"] / 10).all()
