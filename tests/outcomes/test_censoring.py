@@ -98,9 +98,9 @@ def test_with_no_censoring_the_slope_solves_the_binary_score_at_the_shifted_mode
 @pytest.mark.parametrize("competing", [False, True])
 def test_a_true_model_has_slope_one_and_a_straight_curve_when_hazards_are_not_proportional(competing):
     outcome = CompetingRisks(5) if competing else Survival(5)
-    sample = sample_of(*known_truth(5, 100_000, bend=0.4, competing=competing))
+    sample = sample_of(*known_truth(0, 100_000, bend=0.4, competing=competing))
     found, grid = Measured(outcome, sample), np.array([0.05, 0.1, 0.2, 0.4, 0.6])
-    assert found.value["slope_horizon"][0] == pytest.approx(1, abs=0.04)
+    assert found.value["slope_horizon"][0] == pytest.approx(1, abs=0.03)
     assert competing or found.value["slope"][0] > 1.1
     curve = outcome.calibration_curve(sample, np.quantile(sample.lp, [0.05, 0.35, 0.65, 0.95]), grid)
     assert (np.abs(curve.value - grid) < 3 * curve.se).all() and (curve.se < 0.05 * grid).all()

@@ -12,7 +12,7 @@ INDEPENDENT_AT_TREATMENT = "independent_at_treatment"
 MEASURES = (
     Measure(
         "slope_horizon",
-        "Calibration slope at the horizon",
+        "Slope at the horizon",
         "Below 1, the risks at the horizon are too extreme; above 1, too timid",
         1,
         few_events="round",
