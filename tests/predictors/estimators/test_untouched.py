@@ -286,3 +286,16 @@ def test_a_value_that_a_library_model_finds_implausible_reaches_a_fitted_model()
     result = extval.validate(frame, outcome="dead", model=["framingham_cvd_2008_bmi", model], map=fixed, imputations=2)
     assert result.info["missing"]["incomplete"] == 1
     assert all(given["sbp"].equals(frame["sbp"]) for given in model.of_size(len(frame)))
+
+
+def test_a_function_of_columns_never_meets_a_missing_value_unasked():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"age": rng.normal(60, 10, 300), "y": rng.random(300) < 0.3})
+    frame = frame.with_columns(pl.when(pl.int_range(pl.len()) >= 30).then("age"))
+
+    def rule(age):
+        return np.where(age > 60, 0.4, 0.2)
+
+    assert extval.validate(frame, outcome="y", model=rule, imputations=2).info["missing"]["method"] == "impute"
+    assert extval.validate(frame, outcome="y", model=rule, missing="as-is").info["missing"]["method"] == "as-is"
+    assert extval.predict(frame, model=rule)["risk"].null_count() == 30

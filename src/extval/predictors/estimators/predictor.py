@@ -68,9 +68,9 @@ class EstimatorPredictor(Predictor):
         self.sources = {key: _source(key, name, table, matching) for key in names or table.origin.columns}
         self._described = matching.describe_names(self.sources)
         self._class = _event_class(name, self.model.classes, getattr(options, "event", ()))
-        # A verb that has no --missing, as `predict`, imputes nothing.
-        missing = getattr(options, "missing", "as-is")
-        self._takes_gaps = self.named and missing in ("auto", "as-is")
+        missing = getattr(options, "missing", "auto")
+        # A function of columns is an equation, not a fit: in it `age > 60` is silently false for NaN.
+        self._takes_gaps = self.named and (missing == "as-is" or (missing == "auto" and not self.model.by_keyword))
         if not self.named and missing in ("impute", "clinic"):
             raise ExtvalError(
                 f"{name} names no columns and gets the whole table, so --missing {missing} cannot tell which to "
