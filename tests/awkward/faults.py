@@ -2,12 +2,14 @@
 
 import html
 import re
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 import extval
 from extval.errors import ExtvalError
+from extval.options.base import leaving_out_unused
 from extval.results.catalogue import CURVES, MEASURES, TABLES
 from extval.results.gate import release
 from tests.awkward.verdicts import contradictions
@@ -18,7 +20,9 @@ NOT_WORDS = re.compile(r".{0,50}(?:\b(?:nan|NaN|inf|null)\b|\bNone\b(?! of| is| 
 
 
 def run(study, frame=None, **more):
-    return getattr(extval, study.verb)(study.frame if frame is None else frame, **study.options, **more)
+    verb = partial(getattr(extval, study.verb), study.frame if frame is None else frame, **more)
+    # The options are drawn apart from the models, so some have nothing to do.
+    return leaving_out_unused(lambda options: verb(**options), study.options, lambda _: None)
 
 
 def _rows(fault, frame):
