@@ -19,8 +19,8 @@ _PASSWORDS = (
 class ExtvalError(ValueError):
     """Something the user can mend. The message is one paragraph: where the fault is, and the remedy."""
 
-    def __init__(self, message: str) -> None:
-        super().__init__(without_passwords(message))
+    def __init__(self, *parts: str) -> None:
+        super().__init__(*map(without_passwords, parts))
 
 
 def without_passwords(text: str) -> str:
