@@ -50,6 +50,8 @@ class Scenario:
     wrong: float = 0.3  # added to one coefficient
     unseen: float = 0.4  # the effect of a predictor that the model lacks
     weighted: bool = False
+    base: float = -1.2  # the model's own intercept
+    crossing: float = 0  # how fast the log Weibull shape falls with the linear predictor; the risk at time 1 stays
 
 
 SCENARIOS = {
@@ -88,11 +90,12 @@ class World:
         a, b, d, z = random.normal(size=(4, len(site)))
         c = (random.random(len(site)) < 0.4) * 1.0
         lp = self.slopes[site] * (0.8 * a + 0.5 * b + 0.6 * c + 0.3 * d) + scenario.wrong * b + scenario.unseen * z
-        lp += self.shifts[site] - 1.2
+        lp += self.shifts[site] + scenario.base
         truth = LINKS[scenario.kind].inverse(lp)
         columns = {"site": site, "a": a, "b": b, "c": c, "d": d, "z": z, "truth": truth}
         if scenario.kind == "survival":
             onset, leaving = random.exponential(size=len(site)) / np.exp(lp), random.exponential(2, len(site))
+            onset **= np.exp(scenario.crossing * (lp - scenario.base))
             columns |= {"time": np.minimum(onset, leaving), "y": (onset <= leaving) * 1}
         else:
             noise = random.normal(size=len(site))
@@ -102,6 +105,8 @@ class World:
     def options(self, **more):
         scenario = self.scenario
         given = {"data": self.draw(scenario.size), "cluster": "site", "name": "m", **OPTIONS[scenario.kind], **more}
+        for key in {"risk", "prediction"} & OPTIONS[scenario.kind].keys() - more.keys():
+            given[key] = given[key].replace("-1.2", str(scenario.base))
         return UpdateOptions.parse(given | {"weights": "w" if scenario.weighted else None})
 
 

@@ -44,7 +44,6 @@ class Variable:
     knot_count: int = 0
     knots: tuple[float, ...] = ()
     levels: tuple[str, ...] = ()  # in natural order
-    sizes: tuple[int, ...] = ()  # the patients at each level
     reference: int = 0  # the commonest level, which also stands in for one that a fit never saw
 
     @cached_property
@@ -77,7 +76,7 @@ class Variable:
                     f"may have {MOST_LEVELS}. Leave it out, or group its levels."
                 )
             counts = np.bincount(labels.to_physical().drop_nulls().to_numpy(), minlength=1)
-            return replace(self, levels=levels, sizes=tuple(counts.tolist()), reference=int(counts.argmax()))
+            return replace(self, levels=levels, reference=int(counts.argmax()))
         if self.knots or not self.knot_count:
             return self
         values, outer = self.expression.numbers(table).drop_nulls().to_numpy(), OUTER_KNOT[self.knot_count]
@@ -103,12 +102,6 @@ class Variable:
         if self.is_category:
             return [(values == place) + 0 * values for place in self._places(every_level)]
         return list(spline_basis(values, np.array(self.knots))) if self.knots else [values]
-
-    def rare(self, least: int, every_level: bool) -> list[bool]:
-        """For each of its columns, whether it is a level with fewer patients than this."""
-        if self.is_category:
-            return [self.sizes[place] < least for place in self._places(every_level)]
-        return [False] * len(self.names(every_level))
 
     def _places(self, every_level: bool) -> list[int]:
         return [place for place in range(len(self.levels)) if every_level or place != self.reference]
@@ -166,14 +159,16 @@ class Design(Predictor):
                 row *= columns[place, position][column]
         return matrix
 
-    def rare(self, least: int) -> Flags:
-        """The terms of levels with fewer patients than this, whose coefficients could give their outcomes away."""
-        each = [[variable.rare(least, every) for variable, every in self._codings(found)] for found in self.products]
-        rare = [any(map(list.__getitem__, each[place], chosen)) for place, chosen in self._terms.values()]
-        return np.array(rare, dtype=np.bool_)
+    def model(self, coefficients: Floats, kept: Flags | None = None) -> dict[str, Any]:
+        """The `inputs` and `terms` of a model file whose linear predictor is `coefficients @ matrix`.
 
-    def model(self, coefficients: Floats) -> dict[str, Any]:
-        """The `inputs` and `terms` of a model file whose linear predictor is `coefficients @ matrix`."""
+        Only the `kept` terms are written, and the inputs that they need.
+        """
+        places = np.arange(len(self.names)) if kept is None else np.flatnonzero(kept)
+        terms = {self.names[place]: float(coefficients[place]) for place in places}
+        needed = {
+            column for name in terms for each in self.products[self._terms[name][0]] for column in each.expression.uses
+        }
         inputs = {column: Inline(type=kind) for column, kind in self.kinds.items()}
         for variable in self.variables:
             # Listing the levels makes any other one an error. Those of a number would bar it from arithmetic.
@@ -181,7 +176,7 @@ class Design(Predictor):
             is_alone = sum(column in other.expression.uses for other in self.variables) == 1
             if column and levels and is_alone and len(set(map(level_key, levels))) == len(levels):
                 inputs[column] = Inline(levels=list(levels))
-        return {"inputs": inputs, "terms": dict(zip(self.names, map(float, coefficients), strict=True))}
+        return {"inputs": {column: each for column, each in inputs.items() if column in needed}, "terms": terms}
 
     def foreseen_codes(self, column: str) -> set[float]:
         """The values of a column that a term tests for, and so deals with if they are codes for unknown."""

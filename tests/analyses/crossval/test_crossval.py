@@ -164,17 +164,33 @@ def test_a_level_seen_in_one_cluster_is_predicted_as_the_commonest(cohort, tmp_p
     assert "Without P2" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 
-def test_a_rare_level_is_fitted_in_the_folds_but_gets_no_coefficient_outside(cohort, tmp_path):
+def test_rare_terms_are_in_no_fit_so_the_model_evaluated_is_the_model_saved(cohort, tmp_path):
     few = (pl.col("event_10y") == 1) & (pl.col("event_10y").cum_sum() <= 4)
-    frame = cohort.with_columns(sex=pl.when(few).then(pl.lit("X")).otherwise("sex"))
-    result, in_full = run(frame, out=tmp_path / "out"), run(frame, min_group=1)
-    assert held_out(result) == held_out(in_full)
-    assert "== 'X'" in in_full.attachments["model.yaml"] and "== 'X'" not in result.attachments["model.yaml"]
-    assert "sex == 'X'" not in {*result.table("fold_models")["term"], *result.table("final_model")["term"]}
-    assert set(result.table("fit_problems").filter(problem="separates")["term"]) == {"(a rare level)"}
-    assert "leaves out 1 term" in " ".join(result.summary().split())
+    frame = cohort.with_columns(
+        sex=pl.when(few).then(pl.lit("X")).otherwise("sex"), hiv=few * 1, dose=few * pl.col("age")
+    )
+    commonest = frame["sex"].mode()[0]
+    options = {"intercepts": "stratified", "pooling": "two-stage"}
+    result = run(frame, predictors="age,sex,hiv,dose", out=tmp_path / "out", **options)
+    merged = run(frame.with_columns(pl.col("sex").replace("X", commonest)), predictors="age,sex", **options)
+    assert held_out(result) == pytest.approx(held_out(merged), rel=1e-9)
+    for table in ("fold_models", "final_model"):
+        assert_frame_equal(result.table(table), merged.table(table))
+    assert not any(text in result.attachments["model.yaml"] for text in ("== 'X'", "hiv", "dose"))
+    assert result.table("fit_problems").select("group", "problem").rows() == [(None, "rare level")] * 3
+    assert "leaves out 3 terms" in " ".join(result.summary().split())
     again = extval.validate(frame, **BINARY, model=tmp_path / "out/model.yaml")
-    assert whole(again, "slope")["estimate"] == agrees(1)
+    assert whole(again, "c")["estimate"] == agrees(whole(result, "c", analysis="apparent")["estimate"])
+    assert "hiv:" in run(frame, predictors="age,hiv", min_group=1, **options).attachments["model.yaml"]
+
+
+@pytest.mark.parametrize("design", [{"pooling": "two-stage"}, {"design": "pairs"}], ids=["held out", "pairs"])
+def test_a_term_that_is_rare_in_one_fit_is_left_out_of_it(cohort, design):
+    place = pl.int_range(pl.len()).over("practice")
+    frame = cohort.with_columns(flag=(place < pl.col("practice").replace_strict({"P1": 30, "P2": 2}, default=0)) * 1)
+    rows = run(frame, predictors="age,flag", **design).table("fold_models").filter(term="flag")
+    fitted = set(rows.filter(pl.col("estimate") != 0)["group"])
+    assert fitted == ({"P1"} if "design" in design else {"P2", "P3", "P4", "P5"})
 
 
 def test_separation_and_redundant_terms_are_stated(cohort):

@@ -52,10 +52,11 @@ def _judged(result: Result, rows: pl.DataFrame) -> Row:
     # R² also falls when only the level is off, which recalibration mends.
     correlation = matching(result.pooled, analysis=MAIN, within=None, model=ranking["model"], measure="r")["estimate"]
     only_level_is_off = is_weak and (next(iter(correlation), None) or 0) >= WEAK["r"]
-    if is_weak and not only_level_is_off:
-        return _advice(v.DO_NOT_USE, ranking)
-    if ranking["verdict"] != v.ABOVE_CHANCE and not only_level_is_off:
-        return _advice(v.TOO_FEW, ranking)
+    if not only_level_is_off:
+        if ranking["verdict"] == v.UNCERTAIN and ranking["upper"] >= WEAK[ranking["measure"]]:
+            return _advice(v.TOO_FEW, ranking)
+        if is_weak:
+            return _advice(v.DO_NOT_USE, ranking)
     for topic in (v.SPREAD, v.LEVEL):
         if topic in overall and overall[topic]["verdict"] in v.MISCALIBRATED:
             return _advice(v.SHRINK if overall[topic]["verdict"] == v.TOO_EXTREME else v.RECALIBRATE, overall[topic])

@@ -8,9 +8,9 @@ from extval.results.result import MAIN
 
 # The rise in Brier score, or mean squared error, that counts as harm: a share of the unchanged model's.
 HARM = 0.02
-# The one-sided 95% limit of the change must rule that harm out. The cost of fitting, which the change out of sample
-# counts a second time, makes this stricter than it looks.
-LIMIT_IN_SES = 1.645
+# The one-sided 99% limit of the change must rule that harm out. In simulated samples of about 100, the 95% limit let
+# harm through in up to 3% of runs.
+LIMIT_IN_SES = 2.326
 # A fall in C that three decimals cannot show, as when rounding breaks ties.
 SAME_C = 0.0005
 METHODS = (MAIN, "intercept", "slope", "refit", "extend")

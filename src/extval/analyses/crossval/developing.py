@@ -3,7 +3,7 @@
 import warnings
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ import polars as pl
 from extval.analyses.crossval.layout import Layout, Study
 from extval.analyses.crossval.learners import Features, Lesson, learn
 from extval.analyses.validation.measuring import Scores
-from extval.arrays import Floats
+from extval.arrays import Flags, Floats
 from extval.options.crossval import REGRESSION, Estimator
 from extval.outcomes.base import Outcome
 from extval.outcomes.fitting.family import Family, Rows
@@ -35,6 +35,11 @@ class Split:
 
 def name_of(technique: str | Estimator) -> str:
     return technique if isinstance(technique, str) else technique.name
+
+
+def without_terms(rows: Rows, dropped: Flags) -> Rows:
+    """A fit leaves out a term that is all zeros."""
+    return replace(rows, terms=np.where(dropped[:, None], 0.0, rows.terms)) if dropped.any() else rows
 
 
 def predicted_by(study: Study, fitted: Fitted, rows: Rows, held_out: bool = False) -> Floats:
@@ -122,8 +127,9 @@ def fit_tables(study: Study, by: str, fits: Mapping[str | None, Fitted]) -> dict
 
 
 def _problems(study: Study, fitted: Fitted, is_final: bool) -> Iterator[tuple[str, str]]:
-    """To say that a rare level separates would give its patients' outcome, so it goes unnamed."""
-    names, rare = study.design.names, study.rare
-    yield from ((names[term], RARE if is_final and rare[term] else LEFT_OUT) for term in np.flatnonzero(~fitted.kept))
-    separating = ("(a rare level)" if rare[term] else names[term] for term in np.flatnonzero(fitted.separating))
-    yield from ((name, SEPARATES) for name in dict.fromkeys(separating))
+    """A term that no fit has is named once, for the final model, or in each of the pairs' fits."""
+    names = study.design.names
+    if is_final or study.options.design == "pairs":
+        yield from ((names[term], RARE) for term in np.flatnonzero(study.rare))
+    yield from ((names[term], LEFT_OUT) for term in np.flatnonzero(~fitted.kept & ~study.rare))
+    yield from ((names[term], SEPARATES) for term in np.flatnonzero(fitted.separating))

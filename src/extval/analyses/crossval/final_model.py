@@ -50,8 +50,6 @@ def develop_on_all(study: Study, completion: Completion) -> Tables:
     predictions = {name: parts[0] for name, parts in found.items()}
     if REGRESSION not in options.technique:
         return _apparent(layout, predictions)
-    if study.rare.any():
-        layout = replace(layout, rows=replace(layout.rows, terms=np.where(study.rare[:, None], 0.0, layout.rows.terms)))
     try:
         with np.errstate(all="ignore"):
             whole = fit(study.family, layout.standardised, options.intercepts)
@@ -98,7 +96,7 @@ def model_file(study: Study, result: Result) -> str:
     options, rows = study.options, result.table("final_model")
     baselines = rows.filter(term=BASELINE)["estimate"].to_numpy()
     slopes = dict(rows.filter(~pl.col("term").is_in([BASELINE, VARIANCE])).select("term", "estimate").iter_rows())
-    inputs = study.design.model(np.zeros(len(study.design.names)))["inputs"]
+    inputs = study.design.model(np.zeros(len(study.rare)), ~study.rare)["inputs"]
     # The intercept of an unweighted case-control sample belongs to no population.
     keys = study.family.model_keys(baselines, options.time_unit) if options.shows_absolute_risk else {"kind": "index"}
     label, kind = result.info["outcome"]["label"], keys.pop("kind")

@@ -25,11 +25,7 @@ class Study:
     design: Design
     family: Family
     folds: Folds
-
-    @cached_property
-    def rare(self) -> Flags:
-        """The terms that the folds fit, but whose coefficients are not given out."""
-        return self.design.rare(self.options.min_group)
+    rare: Flags  # the terms that too few people carry: no regression has them
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,14 @@ class Layout:
 
     @cached_property
     def scaling(self) -> Scaling:
-        return Scaling.of(self.study.family, self.rows)
+        """It turns each rare term into zeros."""
+        scaling = Scaling.of(self.study.family, self.rows)
+        scaling.unit[self.study.rare] = np.inf
+        return scaling
+
+    @cached_property
+    def person(self) -> Ints | None:
+        return None if self.patients.person is None else self.patients.person[self.order]
 
     @cached_property
     def standardised(self) -> Rows:

@@ -5,11 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from extval.analyses.completion import Completion
-from extval.analyses.crossval.developing import Split, by_outcome, fit_tables, learnt, name_of, predicted_by
+from extval.analyses.crossval.developing import (
+    Split,
+    by_outcome,
+    fit_tables,
+    learnt,
+    name_of,
+    predicted_by,
+    without_terms,
+)
 from extval.analyses.crossval.layout import Layout, Study
 from extval.analyses.explain.across import Across
 from extval.analyses.explain.differences import pooled_differences
 from extval.analyses.explain.subgroups import contrasts
+from extval.analyses.rare_terms import rare_without
 from extval.analyses.validation.measuring import Plan, measure
 from extval.arrays import Floats, Ints
 from extval.errors import ExtvalError
@@ -49,9 +58,14 @@ def leave_each_out(study: Study, completion: Completion) -> Tables:
 
 def _regressions(layout: Layout, block: Ints) -> Iterator[Fitted]:
     study, places = layout.study, np.searchsorted(layout.fold_codes, block)
-    with np.errstate(all="ignore"):
-        fits = fit_without(study.family, layout.standardised, layout.folds, places, study.options.intercepts)
-    for code, fitted in zip(block, fits, strict=True):
+    rare = rare_without(layout.standardised.terms, layout.person, layout.folds.codes, study.options.min_group)[places]
+    fits: dict[int, Fitted | Unfittable] = {}
+    for dropped in np.unique(rare, axis=0):
+        alike, rows = places[(rare == dropped).all(axis=1)], without_terms(layout.standardised, dropped)
+        with np.errstate(all="ignore"):
+            found = fit_without(study.family, rows, layout.folds, alike, study.options.intercepts)
+        fits |= zip(alike.tolist(), found, strict=True)
+    for code, fitted in zip(block, map(fits.__getitem__, places.tolist()), strict=True):
         if isinstance(fitted, Unfittable):
             raise _undevelopable(layout, code, str(fitted))
         yield layout.scaling.undone(fitted)

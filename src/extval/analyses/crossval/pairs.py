@@ -14,8 +14,10 @@ from extval.analyses.crossval.developing import (
     learnt,
     name_of,
     predicted_by,
+    without_terms,
 )
 from extval.analyses.crossval.layout import Layout, Study
+from extval.analyses.rare_terms import rare_terms
 from extval.analyses.validation.measuring import Plan, measure
 from extval.arrays import Floats, Ints
 from extval.errors import ExtvalError
@@ -26,6 +28,8 @@ from extval.results.catalogue.crossval import APPARENT, DEVELOPED_ON, PAIRS
 from extval.results.result import MAIN, Tables, headline, keyed, stack
 
 KEPT = ("estimates", "pooled", "curves", "comparisons")
+# Fewer patients than this can support neither a model nor an imputer.
+FEWEST_TO_DEVELOP = 10
 
 
 def develop_on_each(study: Study, completion: Completion) -> Tables:
@@ -35,7 +39,7 @@ def develop_on_each(study: Study, completion: Completion) -> Tables:
     fold = study.folds.of(patients)
     parts: list[Tables] = []
     for block in wanted[:, None] if completion.is_imputed_here else [wanted]:
-        is_fitted = completion.is_imputed_here and np.count_nonzero(fold == block[0]) >= study.options.min_group
+        is_fitted = completion.is_imputed_here and np.count_nonzero(fold == block[0]) >= FEWEST_TO_DEVELOP
         layout = Layout.of(study, completion.holding_out(fold != block[0]) if is_fitted else patients)
         parts += _developed(layout, block, completion.number, scheduler)
     tables = stack(parts)
@@ -69,14 +73,16 @@ def _developed(layout: Layout, block: Ints, number: int, scheduler: str | None) 
 
 
 def _regression(layout: Layout, split: Split) -> Fitted | None:
-    """A model of very few patients would give them away, so the gate's limit holds for development too."""
     study, rows = layout.study, layout.standardised.take(np.arange(split.rows.start, split.rows.stop))
-    if len(rows) < study.options.min_group:
-        raise Unfittable(f"it has fewer than {study.options.min_group} patients")
+    if len(rows) < FEWEST_TO_DEVELOP:
+        raise Unfittable(f"it has fewer than {FEWEST_TO_DEVELOP} patients")
     if fault := study.family.fault(rows.observed):
         raise Unfittable(fault)
+    if REGRESSION not in study.options.technique:
+        return None
+    rare = rare_terms(rows.terms, None if layout.person is None else layout.person[split.rows], study.options.min_group)
     with np.errstate(all="ignore"):
-        return layout.scaling.undone(fit(study.family, rows)) if REGRESSION in study.options.technique else None
+        return layout.scaling.undone(fit(study.family, without_terms(rows, rare)))
 
 
 def _measured(layout: Layout, label: str, predictions: dict[str, Floats]) -> Iterator[Tables]:
@@ -91,12 +97,12 @@ def _measured(layout: Layout, label: str, predictions: dict[str, Floats]) -> Ite
         yield keyed(marked, analysis=PAIRS, within=DEVELOPED_ON, within_group=label)
 
 
-def pair_summary(estimates: pl.DataFrame, measures: Sequence[str], least: int) -> pl.DataFrame:
-    """The clusters that the gate hides are left out, as the lowest or highest could be theirs."""
+def pair_summary(estimates: pl.DataFrame, measures: Sequence[str]) -> pl.DataFrame:
+    """Over the clusters that could develop a model, since one of a few patients would set the lowest or highest."""
     value = pl.col("estimate").fill_nan(None)
     outside = value.filter(analysis=PAIRS)
     return (
-        estimates.filter(pl.col("measure").is_in(list(measures)), pl.col("n") >= least)
+        estimates.filter(pl.col("measure").is_in(list(measures)), pl.col("n") >= FEWEST_TO_DEVELOP)
         .group_by([key for key in ("model", "horizon", "measure") if key in estimates.columns], maintain_order=True)
         .agg(
             pairs=outside.count(),

@@ -18,6 +18,7 @@ from extval.analyses.crossval.pairs import develop_on_each, pair_summary
 from extval.analyses.crossval.relatedness import most_others, relatedness
 from extval.analyses.design_matrix import Design
 from extval.analyses.explain.subgroups import judged
+from extval.analyses.rare_terms import rare_terms
 from extval.analyses.validation.patients import Patients
 from extval.analyses.validation.record import finished
 from extval.analyses.validation.selection import open_patients, select_patients
@@ -40,7 +41,7 @@ def run_crossval(options: CrossvalOptions) -> Result:
     study, patients = study_for(options)
     if options.design == "pairs":
         completed = over_imputations(patients, options, partial(develop_on_each, study), beside=False)
-        summary = pair_summary(completed.tables["estimates"], study.family.table_measures, options.min_group)
+        summary = pair_summary(completed.tables["estimates"], study.family.table_measures)
         tables = {**completed.tables, "pair_summary": summary}
     else:
         completed = over_imputations(patients, options, partial(leave_each_out, study))
@@ -70,11 +71,13 @@ def study_for(options: CrossvalOptions) -> tuple[Study, Patients]:
     family = family_of(outcomes, options.all_follow_up)
     if fault := family.fault(patients.observed):
         raise ExtvalError(f"{table.name}: no model can be developed, as {fault}. Check --outcome and --where.")
-    analysed = patients.table
+    analysed, person = patients.table, patients.person
     if options.missing == "complete-case":
-        analysed = analysed.take(~design.gaps(analysed, [None]))
+        complete = ~design.gaps(analysed, [None])
+        analysed, person = analysed.take(complete), None if person is None else person[complete]
     design = design.settled(analysed)
-    return Study(options, design, family, folds_for(patients, options)), replace(patients, predictors=[design])
+    rare = rare_terms(design.matrix(analysed), person, options.min_group)
+    return Study(options, design, family, folds_for(patients, options), rare), replace(patients, predictors=[design])
 
 
 def _check_predictors(design: Design, table: Table, options: CrossvalOptions) -> None:
@@ -126,7 +129,7 @@ def _record(study: Study, patients: Patients, tables: Tables) -> dict[str, Any]:
             "ratio": family.ratio_name,
             "table_measures": list(family.table_measures),
             "predictors": list(options.predictors),
-            "terms": len(study.design.names),
+            "terms": int(np.count_nonzero(~study.rare)),
             "splines": any(each.knots for each in study.design.variables),
             "techniques": settings,
             "intercepts": options.intercepts,

@@ -8,12 +8,17 @@ from extval.analyses.update.steps import Step
 from extval.arrays import Floats
 from extval.results.catalogue.update import INTERCEPT
 from extval.results.declarations import normal_quantile
-from extval.results.result import ALL
+from extval.results.result import ALL, Tables
+
+# The `part` of an added term that was not fitted, until the imputations have been combined.
+RARE = "rare"
 
 
 def coefficient_table(ladder: Ladder, step: Step, update: Update) -> pl.DataFrame:
     names = [("calibration", INTERCEPT), *ladder.names]
     shown = np.flatnonzero([place < 2 or part in step.parts for place, (part, _) in enumerate(names)])
+    for place in np.flatnonzero(ladder.is_rare & (ladder.parts == "added")):
+        names[place + 1] = RARE, names[place + 1][1]
     keys = pl.DataFrame([names[place] for place in shown], ["part", "term"], orient="row")
     change = _to_natural(ladder)
     estimate, fitted = change @ update.common, change[:, update.places]
@@ -37,6 +42,15 @@ def coefficient_table(ladder: Ladder, step: Step, update: Update) -> pl.DataFram
         estimate=(update.own[codes] @ change.T)[:, shown].ravel(),
     )
     return pl.concat([everyone, own], how="diagonal").fill_nan(None)
+
+
+def without_rare_terms(tables: Tables) -> tuple[Tables, list[str]]:
+    """Without the added terms that were too rare to fit, and their names."""
+    if "update_coefficients" not in tables:
+        return tables, []
+    rows, is_rare = tables["update_coefficients"], pl.col("part") == RARE
+    names = rows.filter(is_rare)["term"].unique(maintain_order=True).to_list()
+    return {**tables, "update_coefficients": rows.filter(~is_rare)}, names
 
 
 def _to_natural(ladder: Ladder) -> Floats:

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from extval.analyses.update.steps import STACK, Step
+from extval.analyses.update.steps import FEWEST_FOR_OWN_VALUES, STACK, Step, people_by_cluster
 from extval.analyses.update.terms import Columns, Subject
+from extval.analyses.validation.measuring import Scores
 from extval.analyses.validation.patients import Patients
 from extval.arrays import Flags, Floats, Ints
 from extval.options.update import UpdateOptions
@@ -45,7 +46,13 @@ class Ladder:
     """Rows are held in `order`, cluster after cluster, and columns are standardised."""
 
     def __init__(
-        self, subject: Subject, patients: Patients, columns: Columns, order: Ints, options: UpdateOptions
+        self,
+        subject: Subject,
+        patients: Patients,
+        columns: Columns,
+        order: Ints,
+        options: UpdateOptions,
+        rare_as_recorded: Flags | None = None,
     ) -> None:
         self.subject, self.patients, self.order, self.options = subject, patients, order, options
         self.names, self.has_risk, self.on_link_scale = columns.names, columns.has_risk, columns.on_link_scale
@@ -54,12 +61,13 @@ class Ladder:
         self.family, self.parts = family_of([subject.outcome]), np.array([part for part, _ in columns.names])
         rows = self._rows(columns)
         self.scaling = Scaling.of(self.family, rows)
-        # The coefficient of a rare level would describe a group too small to be shown.
-        for place in np.flatnonzero(np.isin(self.parts, ("model", "added"))):
-            if _is_rare(rows.terms[place], options.min_group):
-                self.scaling.unit[place] = np.inf
+        self.is_rare = columns.rare(patients.person, options.min_group)
+        if rare_as_recorded is not None:
+            self.is_rare |= rare_as_recorded
+        self.scaling.unit[self.is_rare] = np.inf
         self.cases = self._cases(rows)
-        self.has_own: Flags = np.bincount(rows.cluster) >= options.min_group
+        self.people = people_by_cluster(patients)
+        self.has_own: Flags = self.people >= FEWEST_FOR_OWN_VALUES
 
     def cases_of(self, patients: Patients) -> Cases:
         """The same patients, completed otherwise."""
@@ -81,6 +89,10 @@ class Ladder:
         lp = np.empty(len(index))
         lp[self.order] = index * self.scaling.outcome
         return lp
+
+    def scores(self, index: Floats) -> Scores:
+        lp, outcome = self.natural(index), self.subject.outcome
+        return Scores(lp, outcome.link.inverse(lp) if outcome.is_risk else None)
 
     def fit(self, step: Step, cases: Cases, near: Update | None = None) -> Update:
         tolerance = TOLERANCE if cases is self.cases else FOLD_TOLERANCE
@@ -127,7 +139,7 @@ class Ladder:
         common, own = np.zeros(len(self.names) + 1), np.zeros((len(self.has_own), len(self.names) + 1))
         common[places] = solution.common
         own[np.ix_(present, places)] = solution.own * self.has_own[present, None]
-        if by_cluster and 0 < np.count_nonzero(~self.has_own[rows.cluster]) < self.options.min_group:
+        if by_cluster and 0 < self.people[~self.has_own].sum() < FEWEST_FOR_OWN_VALUES:
             # The differences sum to zero, so those that are shown would give away the rest.
             middle = own[self.has_own].mean(axis=0)
             common, own = common + middle, own - middle * self.has_own[:, None]
@@ -165,9 +177,3 @@ class Ladder:
         person = None if self.patients.person is None else self.patients.person[self.order]
         offset = rows.terms[0] * (self.on_link_scale / self.scaling.outcome)
         return Cases(self.family, self.scaling.applied(rows), offset, person, self.patients.weight is not None)
-
-
-def _is_rare(values: Floats, least: int) -> bool:
-    """Whether all but a few rows have one value."""
-    few = values[:: max(len(values) // (4 * least), 1)]
-    return bool(np.count_nonzero(values != np.sort(few)[len(few) // 2]) < min(least, len(values) / 2))

@@ -34,7 +34,10 @@ class Measuring:
 
     def tables(self) -> Tables:
         subject, fits = self.ladder.subject, self.fits
-        scores = {MAIN: self.unchanged, **{step.name: self._scores(index) for step, index in fits.held_out.items()}}
+        scores = {
+            MAIN: self.unchanged,
+            **{step.name: self.ladder.scores(index) for step, index in fits.held_out.items()},
+        }
         together = measure(self.patients, self.outcome, scores, self.plan).tables
         main = _of(together, MAIN)
         parts = [] if subject.is_stack else [main]
@@ -49,13 +52,9 @@ class Measuring:
             parts += [keyed(tables, analysis=step.name), keyed(in_sample, analysis=apparent(step.name))]
         return _against(stack(parts), self.patients.predictors[subject.models[0]].name)
 
-    def _scores(self, index: Floats) -> Scores:
-        lp = self.ladder.natural(index)
-        return Scores(lp, self.outcome.link.inverse(lp) if self.outcome.is_risk else None)
-
     def _alone(self, index: Floats) -> Tables:
         plan = replace(self.plan, left_out=None)
-        return _plain(_of(measure(self.patients, self.outcome, {MAIN: self._scores(index)}, plan).tables, MAIN))
+        return _plain(_of(measure(self.patients, self.outcome, {MAIN: self.ladder.scores(index)}, plan).tables, MAIN))
 
     def _gains(self, step: Step) -> dict[str, tuple[float, float]]:
         if step == Step("intercept"):

@@ -147,9 +147,10 @@ class Writer:
         """With the added predictors, the baseline, and what the file is."""
         added, places = self.subject.added, self._places("added")
         if added is not None and found.common[places].any():
-            further = added.model(found.common[places])
+            is_fitted = found.common[places] != 0
+            further = added.model(found.common[places], is_fitted)
             model["inputs"] = further["inputs"] | (model.get("inputs") or {})
-            for (text, value), own in zip(further["terms"].items(), found.own[:, places].T, strict=True):
+            for (text, value), own in zip(further["terms"].items(), found.own[:, places].T[is_fitted], strict=True):
                 model.setdefault("terms", {})[text] = model.get("terms", {}).get(text, 0.0) + value
                 self._add_own(model, text, found.labels, own)
         self._add_own(model, None, found.labels, found.own[:, 0] + constant * found.own[:, 1])

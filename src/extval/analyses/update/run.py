@@ -12,14 +12,15 @@ import polars as pl
 from extval.analyses.completion import Completion, one_row_each, over_imputations, with_declarations
 from extval.analyses.completion.sources import Imputed
 from extval.analyses.design_matrix import Design
+from extval.analyses.update.between_models import between_models
 from extval.analyses.update.closed_test import recommend, step_tests
-from extval.analyses.update.coefficients import coefficient_table
+from extval.analyses.update.coefficients import coefficient_table, without_rare_terms
 from extval.analyses.update.cross_fitting import Fits, cross_fit
 from extval.analyses.update.folds import canonical_rows, deal
 from extval.analyses.update.ladder import Ladder
 from extval.analyses.update.measuring import Measuring
 from extval.analyses.update.model_files import Writer
-from extval.analyses.update.steps import STACK, Step, choose_steps
+from extval.analyses.update.steps import FEWEST_FOR_OWN_VALUES, STACK, Step, choose_steps, people_by_cluster
 from extval.analyses.update.terms import Subject
 from extval.analyses.validation.measuring import Plan
 from extval.analyses.validation.patients import Patients
@@ -31,6 +32,8 @@ from extval.options.update import UpdateOptions
 from extval.outcomes.fitting.regression import Unfittable
 from extval.progress import announce
 from extval.results.catalogue import TABLES
+from extval.results.catalogue.verdicts import ADVICE
+from extval.results.gate import release
 from extval.results.result import Result, Tables, conform, keyed, matching, stack
 
 ADDED = "the added predictors"
@@ -49,12 +52,11 @@ def run_update(options: UpdateOptions) -> Result:
     completed = over_imputations(patients, options, partial(_analyse, options, jobs), beside=False)
     patients, tables = completed.patients, {name: conform(name, frame) for name, frame in completed.tables.items()}
     imputations = completed.info.get("missing", {}).get("imputations", 1)
-    tables, recommended = _decided(tables, jobs, patients, options.alpha, imputations)
-    attachments, files, notes = _model_files(tables, jobs, patients, options)
+    tables, closed_test = _tested(tables, jobs, patients, options.alpha, imputations)
+    tables, rare = without_rare_terms(tables)
     skipped = {(job.subject.name(patients), step): why for job in jobs for step, why in job.skipped.items()}
     about = {
-        "recommended": recommended,
-        "files": files,
+        "closed_test": closed_test,
         "skipped": [{"model": model, "step": step, "reason": why} for (model, step), why in skipped.items()],
         **{name: getattr(options, name) for name in ("folds", "alpha", "shrinkage")},
         "added": list(options.added_predictor),
@@ -62,8 +64,17 @@ def run_update(options: UpdateOptions) -> Result:
     models = _models(patients, added is not None)
     names = ", ".join(predictor.name for predictor in models.predictors)
     title = f"Updating {names}" if len(names) <= 60 else "Model updating"
-    info = {**completed.info, "title": title, "update": about, "notes": notes}
-    return replace(finished("update", tables, models, options, info), attachments=attachments)
+    result = finished("update", tables, models, options, {**completed.info, "title": title, "update": about})
+    coefficients, notes = _releasable(result, patients, options.min_group)
+    attachments, files, faults = _model_files(coefficients, jobs, patients, options)
+    if rare:
+        notes.append(f"Left out, as fewer than {options.min_group} patients carry each: {'; '.join(rare)}.")
+    advice = (
+        result.table("verdicts").filter(topic=ADVICE).select("model", "horizon", step="analysis", verdict="verdict")
+    )
+    about |= {"recommended": advice.to_dicts(), "files": files}
+    info = {**result.info, "update": about, "notes": [*result.info["notes"], *notes, *faults]}
+    return replace(result, info=info, attachments=attachments)
 
 
 def patients_for(options: UpdateOptions) -> tuple[Patients, Design | None]:
@@ -86,8 +97,7 @@ def _models(patients: Patients, has_added: bool) -> Patients:
 
 def jobs_for(patients: Patients, added: Design | None, options: UpdateOptions) -> Iterator[Job]:
     count, few = len(patients.predictors) - (added is not None), patients.take(np.arange(min(len(patients), 50)))
-    sizes = np.zeros(0) if patients.cluster is None else np.bincount(patients.cluster.codes)
-    clusters = np.count_nonzero(sizes >= options.min_group) > 1
+    clusters = np.count_nonzero(people_by_cluster(patients) >= FEWEST_FOR_OWN_VALUES) > 1
     for outcome in patients.outcomes:
         for place in range(count):
             subject = Subject((place,), outcome, added)
@@ -113,7 +123,7 @@ def _analyse(options: UpdateOptions, jobs: Sequence[Job], completion: Completion
         subject = fits.ladder.subject
         with np.errstate(all="ignore"):
             scores = unchanged[subject.outcome][patients.predictors[subject.models[0]].name]
-            own = [Measuring(fits, scores, plan).tables()]
+            own = [Measuring(fits, scores, plan).tables(), between_models(fits, unchanged[subject.outcome])]
             for step, update in fits.final.items():
                 table = coefficient_table(fits.ladder, step, update)
                 own.append(keyed({"update_coefficients": table}, analysis=step.name))
@@ -129,26 +139,44 @@ def fit_steps(options: UpdateOptions, jobs: Sequence[Job], completion: Completio
     with_gaps = [column.variable.values for column in source.gaps.columns] if isinstance(source, Imputed) else []
     order = canonical_rows(patients, [*(row for each in columns for row in each.matrix), *with_gaps])
     folds = deal(patients, order, options.folds, options.seed)
-    every = [Fits(Ladder(job.subject, patients, columns.pop(0), order, options), job.steps, folds) for job in jobs]
+    every = []
+    for job in jobs:
+        # Imputed values would let a term pass in one imputation and not in the next.
+        recorded = source.gaps.patients if isinstance(source, Imputed) else None
+        rare = None if recorded is None else job.subject.columns(recorded).rare(recorded.person, options.min_group)
+        every.append(Fits(Ladder(job.subject, patients, columns.pop(0), order, options, rare), job.steps, folds))
     cross_fit(every, completion, order, folds)
     return every
 
 
-def _decided(
+def _tested(
     tables: Tables, jobs: Sequence[Job], patients: Patients, alpha: float, imputations: int
 ) -> tuple[Tables, list[dict[str, Any]]]:
-    schema, rows, recommended = TABLES["update_tests"].schema, [], []
+    schema, rows, chosen = TABLES["update_tests"].schema, [], []
     tests = tables.get("update_tests", pl.DataFrame(schema=schema))
     for job in (job for job in jobs if job.steps and not job.subject.is_stack):
         keys = {"model": job.subject.name(patients), "horizon": job.subject.outcome.horizon}
         step, decided = recommend(matching(tests, **keys), job.steps, alpha, imputations)
         rows += decided
-        recommended.append({**keys, "step": step})
-    return {**tables, "update_tests": pl.DataFrame(rows, schema)}, recommended
+        chosen.append({**keys, "step": step})
+    return {**tables, "update_tests": pl.DataFrame(rows, schema)}, chosen
+
+
+def _releasable(result: Result, patients: Patients, least: int) -> tuple[pl.DataFrame, list[str]]:
+    """The coefficients for the model files. Where a raised --min-group hides a cluster's, the gate says whose go."""
+    coefficients, people = result.table("update_coefficients"), people_by_cluster(patients)
+    if not (coefficients["group"].count() and ((people >= FEWEST_FOR_OWN_VALUES) & (people < least)).any()):
+        return coefficients, []
+    shown = release(result).table("update_coefficients")["group"].drop_nulls().unique().to_list()
+    note = (
+        f"The cluster_ model files give a typical cluster's values to each that --min-group {least} hides, so they "
+        "will do less well there than the figures say."
+    )
+    return coefficients.filter(pl.col("group").is_null() | pl.col("group").is_in(shown)), [note]
 
 
 def _model_files(
-    tables: Tables, jobs: Sequence[Job], patients: Patients, options: UpdateOptions
+    coefficients: pl.DataFrame, jobs: Sequence[Job], patients: Patients, options: UpdateOptions
 ) -> tuple[dict[str, str], list[dict[str, Any]], list[str]]:
     """Their texts by path, what each is, and why any is missing."""
     announce("Writing the updated models")
@@ -164,7 +192,7 @@ def _model_files(
         for step in (step.name for step in job.steps):
             path = f"models/{start}{step}{end}.yaml"
             try:
-                texts[path] = writer.text(step, matching(tables["update_coefficients"], analysis=step, **keys))
+                texts[path] = writer.text(step, matching(coefficients, analysis=step, **keys))
                 files.append({**keys, "step": step, "path": path})
             except ExtvalError as error:
                 faults.setdefault((keys["model"], str(error)), []).append(step)

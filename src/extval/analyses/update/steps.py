@@ -2,7 +2,15 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from extval.analyses.validation.patients import Patients
+from extval.arrays import Ints
 from extval.options.update import UpdateOptions
+
+# A smaller cluster gets the values of a typical one. This is the default --min-group, so that the model evaluated is
+# the model saved, but it does not follow that option, which must not change the advice.
+FEWEST_FOR_OWN_VALUES = 10
 
 # What each rung of the ladder fits, beside the baseline.
 RUNGS = {
@@ -35,6 +43,15 @@ class Step:
 STACK = Step("stack")
 
 
+def people_by_cluster(patients: Patients) -> Ints:
+    """By the cluster's code. With no clusters, everyone is in the first."""
+    codes = np.zeros(len(patients), dtype=np.int64) if patients.cluster is None else patients.cluster.codes
+    if patients.person is not None:
+        people = int(patients.person.max()) + 1
+        codes = np.unique(codes.astype(np.int64) * people + patients.person) // people
+    return np.bincount(codes)
+
+
 def choose_steps(
     options: UpdateOptions, on_link_scale: bool, can_refit: bool, clusters: bool
 ) -> tuple[list[Step], dict[str, str]]:
@@ -45,7 +62,7 @@ def choose_steps(
         if not applies or (options.steps and step.name not in options.steps):
             continue
         if step.by_cluster and not clusters:
-            skipped[step.name] = f"fewer than two clusters have {options.min_group} patients"
+            skipped[step.name] = f"fewer than two clusters have {FEWEST_FOR_OWN_VALUES} patients"
         elif step.rung == "intercept" and not on_link_scale:
             skipped[step.name] = "a score needs a slope too before it is a risk"
         elif step.rung == "refit" and not can_refit:

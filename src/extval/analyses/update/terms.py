@@ -8,8 +8,9 @@ import numpy as np
 from extval.analyses.completion.adapted import Adapted, as_recorded
 from extval.analyses.completion.declared import cells_of
 from extval.analyses.design_matrix import Design
+from extval.analyses.rare_terms import rare_terms
 from extval.analyses.validation.patients import Patients
-from extval.arrays import Floats
+from extval.arrays import Flags, Floats, Ints
 from extval.outcomes.base import Outcome
 from extval.predictors.base import Predictor, Terms
 from extval.results.catalogue.update import SLOPE
@@ -61,6 +62,11 @@ class Columns:
     has_risk: bool
     on_link_scale: bool
     terms: Terms | None = None
+
+    def rare(self, person: Ints | None, least: int) -> Flags:
+        """The model's terms and the added ones that too few people carry to be given a coefficient."""
+        predictions = sum(part not in ("model", "added") for part, _ in self.names)
+        return np.append(np.zeros(predictions, dtype=np.bool_), rare_terms(self.matrix[predictions:], person, least))
 
     def constant(self) -> float | None:
         """The model's intercept, if these rows show that it is linear in all its terms."""

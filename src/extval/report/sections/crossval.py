@@ -17,12 +17,12 @@ from extval.results.result import ALL
 ORDER = 9
 HANDLING = {
     LEFT_OUT: (
-        "Left out: it did not vary, or other terms fixed it. Patients with a level that the fit never saw are "
-        "predicted as if they had the commonest one."
+        "Left out: it did not vary, other terms fixed it, or too few of that fit's patients carry it. Patients with "
+        "a level that the fit lacks are predicted as if they had the commonest one."
     ),
     RARE: (
-        "Joined to the commonest level, since a coefficient for so few patients could give their outcomes away. The "
-        "held-out fits kept it, and a lower --min-group would too."
+        "Left out before fitting, since a coefficient for so few patients could give their outcomes away. A level "
+        "joins the commonest one. A lower --min-group would keep it."
     ),
     SEPARATES: "It separates the outcomes, so every coefficient of that fit had a weak normal prior.",
 }
@@ -138,7 +138,8 @@ def _problems(view: View) -> Table:
     for (term, problem), own in found.group_by("term", "problem", maintain_order=True):
         groups = own.filter(pl.col("by") != ALL)["group"].to_list()
         fits = [f"{'On' if is_pairs else 'Without'} {wording.listing(groups, 5, 'or')}"] if groups else []
-        fits += ["the final model"] * (ALL in own["by"])
+        if ALL in own["by"]:
+            fits.append("every fit" if problem == RARE else "the final model")
         done = HANDLING.get(str(problem)) or f"No model was developed, as {problem}."
         rows.append([term or "All", wording.sentence("; ".join(fits))[:-1], done])
     note = f"{view.units.capitalize()} with fewer than {view.info.get('min_group')} patients are not named."

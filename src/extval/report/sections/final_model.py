@@ -33,7 +33,7 @@ def opening(view: View) -> Iterator[Block]:
         text += f", and {wording.number(corrected['estimate'], digits)} corrected for optimism." if corrected else "."
     if rare := view.rows("fit_problems", problem=RARE).height:
         least = view.info["min_group"]
-        text += f" It leaves out {wording.plural(rare, 'term')} for levels with fewer than {least} patients."
+        text += f" It leaves out {wording.plural(rare, 'term')} that fewer than {least} patients carry."
     yield Paragraph(text, "Final model")
 
 

@@ -4,75 +4,54 @@ from collections.abc import Iterator
 
 from extval.report import references, wording
 from extval.report.blocks import Block, Details, Heading, Method, Note, Paragraph, Section
-from extval.report.findings import SHORT_NAMES, Verdict, counts, thresholds_by_verdict, warnings
-from extval.report.updating import figures, tables
+from extval.report.findings import SHORT_NAMES, thresholds_by_verdict, warnings
+from extval.report.updating import advice, figures, tables
 from extval.report.updating.steps import Steps, step_label
 from extval.report.view import Target, View
-from extval.results.catalogue.verdicts import LEVEL, SPREAD
-from extval.results.result import MAIN
 
 ORDER = 12
-ADVICE = {
-    "main": "Leave the model as it is: these data do not show that it needs updating.",
-    "intercept": "Give the model a new baseline, and keep its coefficients.",
-    "slope": "Give the model a new baseline, and scale all its coefficients by one factor.",
-    "refit": "Refit the model's coefficients.",
-    "extend": "Extend the model with the added predictors.",
-    "cluster_intercept": "Give each cluster its own baseline, and keep the model's coefficients.",
-    "cluster_slope": "Give each cluster its own baseline, and rescale the model's coefficients.",
-    "cluster_refit": "Refit the model's coefficients, and let them and the baseline differ by cluster.",
-    "cluster_extend": "Extend the model with the added predictors, and let it differ by cluster.",
-}
 
 
 def opening(view: View) -> Iterator[Block]:
-    for steps in _each(view):
-        main, after = steps.main, steps.changed
-        yield from warnings(main)
-        if len(view.targets) > 1:
-            yield Heading(main.label)
-        yield Paragraph(_advice(steps), "Recommendation")
-        told = {"Performance": _performance(steps, after), f"Across {view.units}": _spread(steps, after)}
-        told["Decisions"] = _harm(main, after)
-        yield from (Paragraph(text, lead) for lead, text in told.items() if text)
-    if view.kind == "update" and len(view.targets) > 1:
+    every = _each(view)
+    horizons = dict.fromkeys(steps.main.horizon for steps in every)
+    for horizon in horizons:
+        models = [steps for steps in every if steps.main.horizon == horizon]
+        yield from (note for steps in models for note in warnings(steps.main))
+        if horizon is not None and len(horizons) > 1:
+            yield Heading(f"At {view.time(horizon)}")
+        yield from (Paragraph(text, lead) for lead, text in _findings(models).items() if text)
+    if len(horizons) > 1:
         yield Heading("Also of note")
+
+
+def _findings(models: list[Steps]) -> dict[str, str]:
+    """Of the model that was chosen. The stack is set beside the first."""
+    steps = next((each for each in models if each.advice), models[0])
+    main, after = steps.main, steps.changed
+    others = [each for each in models if each is not steps or (after and after.analysis == "stack")]
+    return {
+        "Recommendation": " ".join(advice.recommendation(steps)),
+        f"{main.model}, unchanged" if others else "Unchanged": " ".join(advice.unchanged_calibration(main)),
+        "Performance": _performance(steps, after),
+        f"Across {main.view.units}": _spread(steps, after),
+        "Decisions": _harm(main, after),
+        "Not chosen": " ".join(advice.passed_over(steps, others)),
+    }
 
 
 def _each(view: View) -> list[Steps]:
     return [Steps(target) for target in view.targets] if view.kind == "update" else []
 
 
-def _advice(steps: Steps) -> str:
-    if steps.recommended is None:
-        return "None: no step that a closed test could choose was fitted to this model."
-    n, events = counts(steps.main)
-    text = ADVICE[steps.recommended.analysis]
-    if steps.changed is not None:
-        text += " No simpler step is supported." if steps.main.whole.get("predicted") else " It gives no risk as it is."
-    text += f" This rests on {wording.plural(n, 'patient')}"
-    text += "." if events is None else f" with {wording.plural(events, 'event')}."
-    path = steps.file(steps.recommended)
-    return text + f" The updated model is {path}." * bool(path) + _left_unmended(steps, steps.recommended)
-
-
-def _left_unmended(steps: Steps, chosen: Target) -> str:
-    """Against a fullest step with many terms, the closed test can miss one plain fault."""
-    topics = [LEVEL] if chosen.analysis == MAIN else []
-    topics += [SPREAD] if chosen.analysis in (MAIN, "intercept", "cluster_intercept") else []
-    off = [found.measure for found in Verdict.each(chosen, topics) if found.is_adverse]
-    names = wording.listing([SHORT_NAMES.get(name, name) for name in off])
-    return f" Taken alone, though, its {names} would still be off, so weigh the next step too." * bool(off)
-
-
 def _performance(steps: Steps, after: Target | None) -> str:
     view, parts = steps.main.view, []
-    for measure in (steps.mean, "slope", *(("c", "brier") if view.is_risk else ("r2", "rmse"))):
+    for measure in (steps.mean, steps.slope, *(("c", "brier") if view.is_risk else ("r2", "rmse"))):
         old, new = (target.whole.get(measure) if target else None for target in (steps.main, after))
         row, digits = new if after else old, view.style(measure)[0]
         if row is None or row["estimate"] is None:
             continue
-        lower, upper = (row["lower"], row["upper"]) if measure in (steps.mean, "slope") else (None, None)
+        lower, upper = (row["lower"], row["upper"]) if measure in (steps.mean, steps.slope) else (None, None)
         text = wording.interval(row["estimate"], lower, upper, digits, view.ci)
         text += f", was {wording.number(old['estimate'], digits)}" if after and old and old["estimate"] else ""
         parts.append(f"{(SHORT_NAMES | {'brier': 'Brier score', 'rmse': 'RMSE'}).get(measure, measure)} {text}")
@@ -174,7 +153,18 @@ def methods(view: View) -> Iterator[Method]:
         f"Performance after each step was estimated by {about['folds']}-fold cross-fitting, with changes in "
         f"discrimination taken within folds.{imputer}"
     )
-    if about["recommended"]:
+    if view.outcome.get("type") == "competing_risks" and any(name.endswith("slope") for name in names):
         yield Method(
-            f"A step was chosen by closed testing at the {100 * about['alpha']:g}% level.", [references.VERGOUWE_2017]
+            "A new slope was fitted to the risks at the horizon, and other steps by Fine and Gray's regression."
         )
+    if view.rows("update_tests").height:
+        yield Method(
+            f"Closed testing at the {100 * about['alpha']:g}% level, and the verdicts on calibration, set the fullest "
+            "step to consider.",
+            [references.VERGOUWE_2017],
+        )
+    error = "Brier score" if view.is_risk else "mean squared error"
+    yield Method(
+        f"We recommended the update with the least {error} out of sample, among those that lowered it"
+        f"{' without lowering C' if view.is_risk else ''} and whose one-sided 99% limit ruled out a rise of 2%."
+    )

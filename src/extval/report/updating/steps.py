@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from extval.report.findings import mean_measure
-from extval.report.view import Target
+from extval.report.findings import mean_measure, spread_measure
+from extval.report.view import Key, Row, Target
 from extval.results.catalogue.update import STEPS, apparent
+from extval.results.catalogue.verdicts import ADVICE, NO_SAFE_STEP, TOO_FEW
 from extval.results.result import ALL, MAIN
 
 UNCHANGED = "Unchanged"
@@ -14,6 +15,11 @@ UNCHANGED = "Unchanged"
 
 def step_label(step: str) -> str:
     return STEPS.get(step, UNCHANGED)
+
+
+def advice_row(target: Target, topic: str, model: Key = ...) -> Row | None:
+    row = target.row("verdicts", model=model, analysis=..., by=ALL, topic=topic)
+    return row if row and row["verdict"] else None
 
 
 @dataclass(frozen=True)
@@ -41,10 +47,17 @@ class Steps:
         return [self.main, *(replace(step, analysis=apparent(step.analysis)) for step in self.every[1:])]
 
     @cached_property
+    def advice(self) -> Row | None:
+        """The one choice at this horizon, if it is this model or the stack."""
+        row = advice_row(self.main, ADVICE)
+        return row if row and (row["model"] == self.main.model or row["analysis"] == "stack") else None
+
+    @cached_property
     def recommended(self) -> Target | None:
-        own = (self.main.model, self.main.horizon)
-        names = [item["step"] for item in self.about["recommended"] if (item["model"], item["horizon"]) == own]
-        return next((step for step in self.every if step.analysis in names), None)
+        """Leaving a fault unmended is no recommendation."""
+        if self.advice is None or self.advice["verdict"] in (TOO_FEW, NO_SAFE_STEP):
+            return None
+        return next(step for step in self.every if step.analysis == self.advice["analysis"])
 
     @property
     def changed(self) -> Target | None:
@@ -55,6 +68,11 @@ class Steps:
     def mean(self) -> str:
         """The measure of calibration in the mean."""
         return mean_measure(self.main)
+
+    @cached_property
+    def slope(self) -> str:
+        """The measure of the spread of predictions."""
+        return spread_measure(self.main)
 
     def label(self, step: Target) -> str:
         name = step.analysis.removeprefix(apparent(""))

@@ -20,7 +20,7 @@ def performance(steps: Steps, in_sample: bool) -> Table:
     errors = ["e_avg", "e_90"] if view.is_risk else ["mae"]
     rows: list[list[Cell]] = []
     for step in steps.in_sample if in_sample else steps.every:
-        cells = [view.cell(measure, step.whole.get(measure)) for measure in (steps.mean, "slope", ranking)]
+        cells = [view.cell(measure, step.whole.get(measure)) for measure in (steps.mean, steps.slope, ranking)]
         plain = [(step.whole.get(measure) or {}).get("estimate") for measure in (*errors, loss)]
         change = step.row("comparisons", by=ALL, measure=loss, against=steps.main.model)
         shown = Shown(Estimate.of(change), view.style(loss)[0] + 1) if change else None
@@ -28,7 +28,7 @@ def performance(steps: Steps, in_sample: bool) -> Table:
     short = {"e_avg": "Mean error", "e_90": "90th centile error", "intercept": "Mean error"}
     short |= {"rmse": "RMSE"}
     columns: list[Column | str] = ["Step"]
-    columns += [view.column(name, short.get(name)) for name in (steps.mean, "slope", ranking, *errors, loss)]
+    columns += [view.column(name, short.get(name)) for name in (steps.mean, steps.slope, ranking, *errors, loss)]
     if in_sample:
         name, caption, note = (
             "apparent",
@@ -46,12 +46,12 @@ def performance(steps: Steps, in_sample: bool) -> Table:
 
 
 def across_clusters(steps: Steps) -> Table:
-    view, measures = steps.main.view, (steps.mean, "slope", "c" if steps.main.view.is_risk else "r2")
+    view, measures = steps.main.view, (steps.mean, steps.slope, "c" if steps.main.view.is_risk else "r2")
     rows: list[list[Cell]] = []
     for step in (step for step in steps.every if step.pooled):
         mean, slope, ranking = (step.pooled.get(measure) for measure in measures)
         cells: list[Cell] = [view.cell(measures[0], mean, True), _tau(mean), mean["i2"] if mean else None]
-        cells += [view.cell("slope", slope, True), _tau(slope)]
+        cells += [view.cell(steps.slope, slope, True), _tau(slope)]
         rows.append([steps.label(step), *cells, view.cell(measures[2], ranking), view.cell(measures[2], ranking, True)])
     mean_name, ranking_name = label(measures[0]) if view.is_risk else "Mean error", label(measures[2])
     columns: list[Column | str] = ["Step", f"{mean_name}: range", view.column(measures[0], "τ"), Column("I², %", 0)]
@@ -103,8 +103,8 @@ def tests(steps: Steps) -> Table:
         df = round(row["df"]) if row["df"].is_integer() else row["df"]
         rows.append([claim, step_label(row["against"]), row["statistic"], df, p_value, row["alpha"], verdict])
     columns: list[Column | str] = ["Hypothesis", "Against", Column("χ²", 1), Column("df", 1), "p", Column("Level", 3)]
-    note = "The first step that is not rejected is recommended. With many patients, a difference too small to matter "
-    note += "is rejected too: weigh it against the gains above."
+    note = "The first step that is not rejected is the fullest that the test calls for. It is recommended only if it "
+    note += "also does best out of sample. With many patients, a difference too small to matter is rejected too."
     return Table(
         steps.main.name("closed test"), steps.main.caption("The closed test."), [*columns, "Result"], rows, note
     )
