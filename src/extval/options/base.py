@@ -21,11 +21,11 @@ class UnusedOption(ExtvalError):
     """An option that could have no effect in this run, whatever the rows hold."""
 
     def __init__(self, option: str, reason: str) -> None:
-        super().__init__(option, reason)
+        super().__init__(f"{flag_name(option)} would have no effect: {reason}")
         self.option, self.reason = option, reason
 
-    def __str__(self) -> str:
-        return f"{flag_name(self.option)} would have no effect: {self.reason}"
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.option, self.reason)
 
 
 @dataclass(frozen=True)
