@@ -141,6 +141,7 @@ def test_a_few_events_give_no_slope_under_competing_risks():
     found = Measured(CompetingRisks(5), sample_of(time, y, risk))
     assert {found.note[measure][0] for measure in ("slope", "slope_horizon")} == {"fewer than 10 events"}
     assert np.isfinite(found.value["oe"][0])
+    assert Measured(CompetingRisks(5), sample_of(time, y, risk, has_risk=False)).note["slope"] == "fewer than 10 events"
 
 
 def test_whole_weights_count_as_copies():

@@ -4,7 +4,7 @@ import numpy as np
 
 from extval.arrays import Flags, Floats, Ints
 from extval.outcomes.follow_up.parts import part_sizes, sum_in_parts
-from extval.outcomes.follow_up.reasons import no_slope, none_of, one_class, short
+from extval.outcomes.follow_up.reasons import few_events, no_slope, none_of, one_class, short
 from extval.outcomes.sample import Estimate, Sample
 from extval.outcomes.shared import same_prediction
 from extval.results.declarations import CLOGLOG
@@ -111,7 +111,7 @@ def slope(sample: Sample, timeline: Timeline, wald: bool) -> Estimate:
     model = Cox(timeline, sample.lp[None, :])
     fit = model.fit(np.full((sample.groups.count, 1), float(sample.has_risk)))
     value = sample.memo["hazard slope"] = fit.coefficients[:, 0]
-    reasons = no_slope(sample, timeline, value)
+    reasons = [*no_slope(sample, timeline, value), *([] if wald else [few_events(timeline)])]
     return Estimate("slope", value, model.influence(fit)[0], fit.se[:, 0] if wald else None, reasons)
 
 
