@@ -176,7 +176,8 @@ def test_small_clusters_are_shrunk_and_the_smallest_not_disclosed(options, tmp_p
     assert sum(map(float, own.values())) == pytest.approx(0, abs=1e-9)
     for path in [*(tmp_path / "out" / "models").iterdir(), tmp_path / "out" / "update_coefficients.csv"]:
         assert "tiny" not in path.read_text()
-    assert float(model_of(result, "cluster_extend")["terms"]["rare"]) == 0
+    assert "rare" not in result.attachments["models/cluster_extend.yaml"]
+    assert "rare" not in result.table("update_coefficients")["term"] and "each: rare." in result.info["notes"][0]
     tiny = frame.filter(practice="tiny")
     elsewhere = predictions(result, "cluster_intercept", tiny.with_columns(practice=pl.lit("new")))
     assert list(predictions(result, "cluster_intercept", tiny)) == agrees(list(elsewhere))
