@@ -55,7 +55,7 @@ def test_closed_test_is_that_of_anova(case):
         assert [row["statistic"], row["df"]] == agrees([expected["statistic"], expected["df"]])
         assert row["p_value"] == pytest.approx(expected["p_value"], rel=1e-4, abs=0)
         chosen = step if expected["p_value"] >= 0.05 else chosen
-    assert result.info["update"]["recommended"][0]["step"] == chosen
+    assert result.info["update"]["closed_test"][0]["step"] == chosen
     slope = one(result.table("update_coefficients"), model="m", analysis="slope", term="(slope)")
     assert slope["se"] == agrees(answers(case, "slope")["se"])
 
