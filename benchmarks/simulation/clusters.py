@@ -142,7 +142,11 @@ class Scenario:
         if self.kind == "binary":
             return found | {"c": found["auc"], "mbc": _binary_c(self.mean(lp))}
         d = np.sqrt(8 / np.pi) * slope
-        return found | self._follow_up(lp, eta) | {"d": d, "r2_d": slope**2 / (np.pi**2 / 6 + slope**2)}
+        return (
+            found
+            | self._follow_up(lp, eta)
+            | {"slope_horizon": slope, "d": d, "r2_d": slope**2 / (np.pi**2 / 6 + slope**2)}
+        )
 
     def _risks(self, lp, eta):
         risk, true = self.mean(lp), self.mean(eta)
