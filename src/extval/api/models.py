@@ -80,22 +80,14 @@ def _search(words: str) -> ModelList:
 
 
 def _make(table: Path, options: ModelsOptions) -> Path:
-    from extval.predictors.from_coefficients import model_from_table
     from extval.predictors.loading import write_model
+    from extval.predictors.printed.model import model_from_table
     from extval.tables import open_table
 
     if options.out is None or options.query:
         raise ExtvalError("--from-table takes no model's name, and needs --out, the model file to write.")
-    model = model_from_table(
-        table, options.kind, options.levels, None if options.data is None else open_table(options.data)
-    )
-    extras = {
-        "horizon": options.horizon,
-        "time_unit": options.time_unit,
-        "centre": options.centre,
-        "baseline_survival": options.baseline,
-    }
-    model |= {"name": options.out.stem} | {key: value for key, value in extras.items() if value}
+    data = None if options.data is None else open_table(options.data)
+    model = model_from_table(table, options, data) | {"name": options.out.stem}
     write_model(model, options.out, "Add the outcome, the citation, each input's unit and range, and a check patient.")
     return options.out
 

@@ -20,7 +20,7 @@ class FromTableOptions(Options):
     """Making a model file from coefficients."""
 
     from_table: Annotated[
-        Path | None, Flag("Terms and coefficients: a table, or what R or Stata printed.", "FILE", path=True)
+        Path | None, Flag("Terms and coefficients: from a paper, R, Stata, SPSS or SAS.", "FILE", path=True)
     ] = None
     kind: Annotated[
         Literal[
@@ -44,8 +44,14 @@ class FromTableOptions(Options):
         Field(default_factory=dict),
         Flag("All the levels of a category, with its reference. --data can supply them.", "NAME=A,B,..."),
     ]
+    estimates: Annotated[
+        Literal["coefficients", "ratios"] | None, Flag("What the figures are, if the table does not show.")
+    ] = None
+    as_printed: Annotated[bool, Flag("Take coarsely rounded figures as the model itself.")] = False
     baseline: Annotated[Pairs, Flag("A Cox model's survival when every term is 0: '5 years=0.8'.", "TIME=S")]
-    centre: Annotated[float | None, Flag("The linear predictor at which that survival holds, if not 0.", "LP")] = None
+    centre: Annotated[float | None, Flag("The linear predictor at which it holds, if not 0 or cph's Center.", "LP")] = (
+        None
+    )
     horizon: Annotated[str | None, Flag("The time of a logistic model's risk: '30 days'.", "TIME")] = None
     time_unit: Annotated[TimeUnit | None, Flag("The unit of time in a parametric survival model.")] = None
 
