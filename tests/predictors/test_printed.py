@@ -196,7 +196,7 @@ def test_no_row_of_a_printout_can_be_lost_unnoticed(tmp_path, name):
     rows = re.findall(r"(?m)^(?:\(?Intercept|age|s[eitm])\S*(?: b| \* \S+)* +-?[0-9].*\n", PRINTOUTS[name][0])
     assert len(rows) > 2
     for row in rows[: 3 if name == "cox_factors" else None]:
-        with pytest.raises(ExtvalError, match="lacks|no such row|several levels"):
+        with pytest.raises(ExtvalError, match=r"lacks|no such row|several levels"):
             from_printout(tmp_path, name, (row, ""))
 
 
@@ -275,7 +275,7 @@ C(stage)[T.III]     0.8900      0.223      4.000      0.000       0.454       1.
 age                 0.0420      0.011      4.000      0.000       0.021       0.063
 ===================================================================================
 """
-STAGED = pl.DataFrame({"age": [45, 59.5, 60, 72], "stage": ["I", "II", "III", "II"]})
+STAGED = pl.DataFrame({"age": [45.0, 59.5, 60.0, 72.0], "stage": ["I", "II", "III", "II"]})
 STAGED_LP = 0.042 * STAGED["age"].to_numpy() + np.array([0, 0.48, 0.89, 0.48])
 
 
@@ -292,7 +292,8 @@ STAGED_LP = 0.042 * STAGED["age"].to_numpy() + np.array([0, 0.48, 0.89, 0.48])
                   "Stage,I,30,ref,\n,II,30,0.48 (0.24),1.62\n,III,30,0.89 (0.22),2.44\n"),
         ("t.csv", "Term,OR,95% CI\nConstant,-3.100,\nAge (per year),1.0429,1.02-1.07\nStage (II vs I),1.616,1.01-2.59\n"
                   "Stage (III vs I),2.435,1.57-3.77\n"),
-        ("t.txt", "Predictor  SE  Coefficient\nIntercept 0.6 -3.100\nage 0.01 0.042\nstage II 0.2 0.48\nstage III 0.2 0.89"),
+        ("t.txt", "Predictor  SE  Coefficient\nIntercept 0.6 -3.100\nage 0.01 0.042\n"
+                  "stage II 0.2 0.48\nstage III 0.2 0.89"),
     ],
     ids=range(9),
 )  # fmt: skip
@@ -302,7 +303,7 @@ def test_what_other_programs_and_papers_print(tmp_path, source):
 
 
 def test_sas_phreg(tmp_path):
-    path = made(tmp_path, ("sas.txt", SAS_PHREG), data=STAGED, baseline={"3 years": 0.99})
+    path = made(tmp_path, ("sas.txt", SAS_PHREG), kind="cox", data=STAGED, baseline={"3 years": 0.99})
     assert predicted(STAGED, path) == pytest.approx(1 - 0.99 ** np.exp(STAGED_LP))
 
 
@@ -381,7 +382,7 @@ LOGISTIC = {"kind": "logistic"}
         (STATA.replace("Logistic regression", "Interval regression"), {}, "'Interval regression'"),
         (STATA.replace("double", "dou~le"), {}, "shortened the name"),
         (STATA.replace("(omitted)", "(offset)"), {}, "is an offset"),
-        (STATA.replace("             |\n       _cons", "-------------+-----\ntvc          |\n       _cons"), {}, "second eq"),
+        (STATA.replace("       _cons |", "-------------+-----\ntvc          |\n       _cons |"), {}, "second eq"),
         (STATA, {"kind": "cox"}, "--kind says cox"),
         ("coxph(formula = Surv(t, y) ~ age + strata(sex))\n coef se\nage 1 1", {}, "has strata"),
     ],
@@ -419,7 +420,7 @@ def test_any_layout_gives_the_risks_worked_out_by_hand(tmp_path, seed):
     path.unlink()
     mistyped = random.integers(6)
     columns[effect][mistyped] = shown(beta * 1.5)[mistyped]
-    with pytest.raises(ExtvalError, match="does not agree|--estimates"):
+    with pytest.raises(ExtvalError, match=r"does not agree|--estimates"):
         made(tmp_path, table(), kind="logistic", data=patients)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from extval.options.base import Flag, Options, Pairs, Repeated, Text, split_list
+from extval.options.base import Flag, Options, Pairs, Repeated, Text, Unused, split_list
 from extval.options.times import TimeUnit
 
 
@@ -70,3 +70,10 @@ class ModelsOptions(FromTableOptions):
         Path | None, Flag("Write the model file: a new one, or a library model to edit.", "FILE", path=True)
     ] = None
     json_schema: Annotated[bool, Flag("Print the JSON Schema of model files, for an editor.")] = False
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if not (self.mapping or self.from_table):
+            yield "data", "it is for --mapping or --from-table. Add one, or leave it out."
+        if self.json_schema and (self.query or self.mapping or self.out or self.from_table):
+            yield "json_schema", "it only prints the schema. Give it alone."

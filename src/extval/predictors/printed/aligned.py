@@ -111,7 +111,8 @@ def _read_body(lines: Sequence[Line], top: str, printed: Printed) -> None:
         if not text.strip() or _DECORATION.fullmatch(text):
             continue
         in_other_table = in_other_table or bool(_OTHER_TABLE.match(text))
-        if _starts_second_table(line, printed):
+        is_restated = in_other_table and text.split()[0] in ("Odds", "Effect")  # SAS's table of odds ratios
+        if _starts_second_table(line, printed) and not is_restated:
             raise ExtvalError(f"{line.where}: a second table starts here. Keep only the model that is wanted.")
         if in_other_table:
             printed.around.append(line)

@@ -29,7 +29,8 @@ _HEADINGS: tuple[tuple[str, tuple[Role, ...], str | None], ...] = (
     (rf"{_ADJUSTED}(?:{_HAZARD})", ("ratio",), "cox"),
     (rf"{_ADJUSTED}(?:{_RISK})", ("ratio",), "relative risk"),
     (r"exp\((?:coef|b|beta|β|est)\)|ratio", ("ratio",), None),
-    (r"(?:regression |beta[ -]|β[ -])?coef(?:f?\.?|ficients?)(?: \(?(?:β|beta)\)?)?|betas?|β|b", ("coefficient",), None),
+    (r"(?:regression |beta[ -]|β[ -])?coef(?:f?\.?|ficients?)(?: \(?(?:β|beta)\)?)?", ("coefficient",), None),
+    (r"betas?|β|b", ("coefficient",), None),
     (r"(?:parameter )?estimates?|values?|x|\[,1\]", ("estimate",), None),
     (r"points?|score", ("points",), "points"),
     (r"robust se", ("robust_se",), None),
@@ -39,7 +40,8 @@ _HEADINGS: tuple[tuple[str, tuple[Role, ...], str | None], ...] = (
     (r"lower(?: \.[0-9]+| bound| limit| ci)?|conf\.low|2\.5 ?%|(?<=\[)0\.025", ("lower",), None),
     (r"upper(?: \.[0-9]+| bound| limit| ci)?|conf\.high|97\.5 ?%|0\.975(?=\])", ("upper",), None),
     (r"d\.?f\.?", ("df",), None),
-    (r"pr? ?\(?> ?(?:\|[ztw]\||chisq)\)?|p(?:[ ._-]?value)?|sig\.?|exp\(-coef\)|penalty scale|n|events", ("other",), None),
+    (r"pr? ?\(?> ?(?:\|[ztw]\||chisq)\)?|p(?:[ ._-]?value)?|sig\.?", ("other",), None),
+    (r"exp\(-coef\)|penalty scale|n|events", ("other",), None),
 )  # fmt: skip
 _PATTERNS = [
     (re.compile(rf"[\s,;(\[]*(?P<words>{pattern})[*†‡ᵃᵇ]*(?![^\s,;()\[\]])[)\]]?", re.IGNORECASE), roles, kind)

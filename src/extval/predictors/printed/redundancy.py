@@ -92,7 +92,7 @@ def _are_ratios(rows: Sequence[Row], role: Role, estimates: str | None, may_be_r
                 "'Odds ratio' or 'Hazard ratio'."
             )
         return True
-    if role == "coefficient" or not as_ratios and (as_coefficients or min(figure.value for _, figure in held) <= 0):
+    if role == "coefficient" or (not as_ratios and (as_coefficients or min(figure.value for _, figure in held) <= 0)):
         return False
     if min(slopes) < _SMALLEST_RATIO and median(slopes) < _TYPICAL_RATIO:
         return False

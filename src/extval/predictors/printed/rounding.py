@@ -69,7 +69,7 @@ def _size(term: Term, data: Table | None, is_index: bool) -> tuple[float, bool]:
         values = _values(text, data) if data else None
         if values is None:
             names = {node.value for node in read(text).walk() if node.op == "name"}
-            usual = open_table(pl.DataFrame({name: _USUAL_VALUES for name in names})) if names else None
+            usual = open_table(pl.DataFrame(dict.fromkeys(names, _USUAL_VALUES))) if names else None
             values, from_data = _values(text, usual) if usual else None, False
         if values is not None:
             size *= float(values.std()) if is_index and len(term.measured) == 1 else math.sqrt(np.mean(values**2))

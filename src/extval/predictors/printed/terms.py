@@ -27,7 +27,8 @@ _CATEGORIES = (
 _WORDS = r"[^\W\d][\w .'-]*?"
 _UNIT = r"years?|y|yrs?|months?|days?|mm ?Hg|mm|cm|kg|kg/m[2²]|%|[a-zµμ]+/[a-z]+|units?|points?|bpm"
 _PER = re.compile(
-    rf"(?P<name>.+?)(?:,\s*|\s*\(|\s+)per (?:(?P<size>[0-9.]+)[ -]?)?(?P<unit>{_UNIT}|decade)?(?: increase| increment)?\)?",
+    rf"(?P<name>.+?)(?:,\s*|\s*\(|\s+)per (?:(?P<size>[0-9.]+)[ -]?)?(?P<unit>{_UNIT}|decade)?"
+    r"(?: increase| increment)?\)?",
     re.IGNORECASE,
 )
 _NO_TERMS = re.compile(
