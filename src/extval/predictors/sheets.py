@@ -9,7 +9,7 @@ from extval.predictors.binding import find_source
 from extval.predictors.equations import Equation, Formula
 from extval.predictors.matching import Entry
 from extval.predictors.model import Model
-from extval.predictors.schema import InputKeys
+from extval.predictors.schema import InputKeys, in_words
 from extval.predictors.units import conversions
 from extval.tables import Table
 from extval.yaml_files import dump_yaml
@@ -34,7 +34,10 @@ def model_sheet(model: Model) -> str:
     about = {
         "Kind": f"{keys.kind}, giving {'an' if model.gives == 'index' else 'a'} {model.gives}",
         "For": keys.index_condition,
-        "Not with": "; ".join(keys.exclusions),
+        "Not with": "; ".join(
+            f"{words} (applied if the data have {' or '.join(flags)})" if flags else words
+            for words, flags in keys.exclusions.items()
+        ),
         "Requires": "; ".join(f"{rule} ({text})" for rule, text in keys.eligibility.items()),
         "Outcome": (keys.outcome or "") + (" (a GOOD outcome)" if keys.good_outcome else ""),
         "Horizon": model.times_text + (", allowing for competing death" if model.competing_death else ""),
@@ -60,6 +63,7 @@ def input_summary(spec: InputKeys) -> str:
     parts = [
         " | ".join(spec.levels) if spec.levels else takes + (", rounded down" if spec.whole else ""),
         spec.range and f"{spec.range_text}, {_OUTSIDE[spec.outside]}",
+        spec.plausible and f"counts as missing unless {in_words(spec.plausible)}",
         spec.unrecorded and f"unrecorded means {spec.unrecorded}",
         spec.default and f"default {spec.default}",
     ]
