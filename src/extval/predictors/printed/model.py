@@ -97,7 +97,9 @@ def _has_only(printed: Printed, role: str) -> bool:
 def _kind(name: str, printed: Printed, fit: Fit, options: FromTableOptions) -> str:
     suggested = [heading for heading in printed.headings if heading.kind and heading.role != "points"]
     heading = next(iter(suggested), None)
-    by_heading = "points" if _has_only(printed, "points") else heading and heading.kind
+    by_heading = heading.kind if heading else None
+    if _has_only(printed, "points"):
+        by_heading = "points"
     kind = options.kind or fit.kind or by_heading
     if kind is None or kind == "relative risk":
         raise ExtvalError(f"{name} does not say what was fitted. Give --kind: logistic, linear, cox or points.")

@@ -3,16 +3,16 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from extval.errors import ExtvalError
 from extval.predictors.printed.aligned import from_aligned, from_named_vector
 from extval.predictors.printed.grids import Cells, from_cells
 from extval.predictors.printed.rows import Line, Printed
 from extval.predictors.printed.stata import from_stata
 from extval.tables import open_table
-from extval.tables.sources.base import File, unreadable
-from extval.tables.sources.excel import _check_size, _grid
+from extval.tables.sources.base import File
+from extval.tables.sources.excel import cells_of_only_sheet
 from extval.yaml_files import read_text
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -22,8 +22,9 @@ _TYPED_TABLES = (".dta", ".parquet")
 def read_cells(path: Path) -> list[Cells] | None:
     """None for a file of plain text."""
     suffix = path.suffix.lower()
+    rows: Sequence[Sequence[str]]
     if suffix in _WORKBOOKS:
-        rows = _sheet(path)
+        rows = cells_of_only_sheet(File(path, path.name))
     elif suffix in _TYPED_TABLES:
         frame = open_table(path).as_given()
         rows = [frame.columns, *(["" if cell is None else str(cell) for cell in row] for row in frame.rows())]
@@ -38,19 +39,6 @@ def read_cells(path: Path) -> list[Cells] | None:
 def _separator(text: str) -> str:
     lines = re.sub(r'"[^"]*"|\([^()\n]*\)', "", text).strip().splitlines()
     return next((mark for mark in "\t;" if sum(mark in line for line in lines) > len(lines) / 2), ",")
-
-
-def _sheet(path: Path) -> list[list[str]]:
-    import fastexcel
-
-    file = File(path, path.name)
-    with unreadable(file.name, "a workbook"):
-        _check_size(file)
-        book = fastexcel.read_excel(file.place())
-        grids = [grid for title in book.sheet_names if (grid := _grid(book, title)).height]
-    if len(grids) != 1:
-        raise ExtvalError(f"{path.name} has {len(grids)} sheets in use. Save the one with the model by itself.")
-    return [list(row) for row in grids[0].fill_null("").rows()]
 
 
 def read_lines(path: Path) -> list[Line]:

@@ -78,6 +78,19 @@ def open_sheet(file: File, options: ReadOptions) -> Sheet:
         return Sheet(file, title, _grid(book, title), options.header_row).checked()
 
 
+def cells_of_only_sheet(file: File) -> list[tuple[str, ...]]:
+    """Every cell as text, for a small table that is laid out for reading and has no one row of names."""
+    import fastexcel
+
+    with unreadable(file.name, "a workbook"):
+        _check_size(file)
+        book = fastexcel.read_excel(file.place())
+        grids = [grid for title in book.sheet_names if (grid := _grid(book, title)).height]
+    if len(grids) != 1:
+        raise ExtvalError(f"{file.name} has {len(grids)} sheets in use. Save the one that is wanted by itself.")
+    return _rows(grids[0])
+
+
 def chosen(name: str, what: str, wanted: str, titles: list[str]) -> str:
     """The title that --sheet means: a name, or a place counted from 1."""
     by_place = {str(place): title for place, title in enumerate(titles, start=1)}
