@@ -78,7 +78,7 @@ def placed(option: str, text: str, folder: Path) -> Path | None:
 
 def sources_of(option: str, value: Any, folder: Path) -> list[Any]:
     """Each thing that an option with paths names. One text may list several models."""
-    sources = []
+    sources: list[Any] = []
     for item in _repeated(value):
         is_list = option == "model" and isinstance(item, str) and placed(option, item, folder) is None
         sources += (split_list(item) or [item]) if is_list else [item]
