@@ -120,3 +120,12 @@ def test_the_short_form_against_probast_as_in_kent_2021(tmp_path):
     found = dict(accuracy.select("measure", "estimate").iter_rows())
     assert found == printed({"sensitivity": 0.98, "specificity": 1, "agreement": 0.98, "kappa": 0.79}, 2)
     assert accuracy.select("lower", "upper").row(0) == agrees(tuple(stats.binomtest(96, 98).proportion_ci()))
+
+
+def test_the_headline_finds_that_size_goes_with_being_validated_and_gives_its_rule(large):
+    _, result, _ = large
+    row = term(result, "validated", "patients")
+    assert row["lower"] > 1 and abs(np.log(row["estimate"] / truth.ODDS_PER_DOUBLING_OF_N)) < 3 * row["se"]
+    assert term(result, "validated", "events", adjustment="crude")["lower"] > 1
+    summary = " ".join(result.summary().split())
+    assert "Being validated goes with patients" in summary and "Bonferroni's rule" in summary

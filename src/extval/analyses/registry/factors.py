@@ -35,12 +35,18 @@ def of_being_validated(models: pl.DataFrame) -> list[Factor]:
         _bands(models, "year", "year", years),
         _bands(models, "horizon", "horizon_days", horizons),
         _number(models, "patients", pl.col("n").log(2)),
-        _number(models, "events", pl.col("events").log(2)),
+        # With the events held fixed, more patients would mean only a rarer outcome, and size could not show.
+        _number(models, "outcome_rate", (pl.col("events") / pl.col("n")).log(2)),
         _number(models, "predictors", pl.col("n_predictors")),
         _flag(models, "internal_validation", pl.col("internal_validation")),
         _flag(models, "discrimination_reported", pl.col("c").is_not_null()),
         _flag(models, "calibration_reported", pl.col("calibration_reported")),
     ]
+
+
+def of_size(models: pl.DataFrame) -> list[Factor]:
+    """The events, and the patients from which missing ones are imputed."""
+    return [_number(models, "events", pl.col("events").log(2)), _number(models, "patients", pl.col("n").log(2))]
 
 
 def of_change_in_models(models: pl.DataFrame) -> list[Factor]:

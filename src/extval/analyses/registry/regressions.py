@@ -50,7 +50,8 @@ def regressions(snapshot: Snapshot, options: AnalyseOptions) -> tuple[pl.DataFra
     validated = int((models["validations"] > 0).sum())
     problems = []
     if models.height >= MODELS_NEEDED and FEWEST_MODELS <= validated <= models.height - FEWEST_MODELS:
-        problems.append(_being_validated(models, options, notes))
+        factors = _usable(features.of_being_validated(models), "validated", notes)
+        problems.append(_being_validated(models, factors, options))
     else:
         needs = f"{MODELS_NEEDED} models, with {FEWEST_MODELS} validated and {FEWEST_MODELS} not"
         notes.append(f"There is no regression of being validated: it needs {needs}.")
@@ -63,6 +64,8 @@ def regressions(snapshot: Snapshot, options: AnalyseOptions) -> tuple[pl.DataFra
         everything = range(len(problem.factors))
         for place in everything:
             rows += _rows(problem, [place], "crude", options)
+        if problem.name == "validated":
+            rows += _events_alone(models, options)
         terms = sum(len(factor.levels[1:]) or 1 for factor in problem.factors)
         if problem.models < MODELS_PER_TERM * terms:
             notes.append(f"{problem.models} models are too few to adjust {WORDING[problem.name]} for {terms} terms.")
@@ -75,12 +78,18 @@ def regressions(snapshot: Snapshot, options: AnalyseOptions) -> tuple[pl.DataFra
     return pl.DataFrame(rows, TABLES["gee"].schema), notes
 
 
-def _being_validated(models: pl.DataFrame, options: AnalyseOptions, notes: list[str]) -> Problem:
+def _being_validated(models: pl.DataFrame, factors: list[Factor], options: AnalyseOptions) -> Problem:
     outcome = (models["validations"] > 0).cast(pl.Float64).to_numpy()
-    factors = _usable(features.of_being_validated(models), "validated", notes)
     draws = range(options.imputations if _has_gaps(factors) else 1)
     completed = list(_completed(factors, outcome, [(options.seed, 0, draw) for draw in draws]))
     return Problem("validated", "binomial", outcome, np.arange(models.height), factors, completed)
+
+
+def _events_alone(models: pl.DataFrame, options: AnalyseOptions) -> Iterator[dict[str, Any]]:
+    """The events follow from the patients and the outcome rate, so they have no place among the adjusted terms."""
+    factors = _usable(features.of_size(models), "validated", [])
+    if factors and factors[0].name == "events":
+        yield from _rows(_being_validated(models, factors, options), [0], "crude", options)
 
 
 def _change(models: pl.DataFrame, validations: pl.DataFrame, options: AnalyseOptions, notes: list[str]) -> Problem:

@@ -15,6 +15,7 @@ ORDER = 13
 _NAMES = {
     "patients": "Patients, per doubling",
     "events": "Events, per doubling",
+    "outcome_rate": "Outcome rate, per doubling",
     "predictors": "Predictors, for each more",
     "events_per_variable": "Events per variable, per doubling",
     "outcome_rate_differs": "Outcome rate over 40% apart",
@@ -44,7 +45,14 @@ def opening(view: View) -> Iterator[Block]:
             names = wording.listing(clear.unique(maintain_order=True).str.replace_all("_", " ").to_list())
             sentences.append(f"{title} goes with {names or 'none clearly'}, of {rows['factor'].n_unique()} factors.")
     if sentences:
-        yield Paragraph(" ".join([*sentences, "Each is adjusted for the others; some may be chance."]), "Factors")
+        yield Paragraph(" ".join([*sentences, "Each is adjusted for the others.", _rule(view)]), "Factors")
+
+
+def _rule(view: View) -> str:
+    return (
+        f"A factor is named if p is under {1 - view.info['level']:.3g}, divided by its number of comparisons if it has "
+        "several levels (Bonferroni's rule). No allowance is made for the number of factors, so some may be chance."
+    )
 
 
 def section(view: View) -> Section | None:
@@ -58,12 +66,16 @@ def section(view: View) -> Section | None:
 def _table(view: View, outcome: str) -> Table:
     _, estimate, digits, _ = _OUTCOMES[outcome]
     adjusted = view.rows("gee", outcome=outcome, adjustment="adjusted").to_dicts()
+    by_term = {(row["factor"], row["level"]): row for row in adjusted}
     rows: list[list[Cell]] = []
     notes = []
-    for place, crude in enumerate(view.rows("gee", outcome=outcome, adjustment="crude").iter_rows(named=True)):
-        both = [crude, *adjusted[place : place + 1]]
+    for crude in view.rows("gee", outcome=outcome, adjustment="crude").iter_rows(named=True):
+        both = [crude, *filter(None, [by_term.get((crude["factor"], crude["level"]))])]
         against = f" against {crude['reference']}" if crude["level"] not in (None, "yes") else ""
         figures = [cell for row in both for cell in (Estimate.of(row), p_text(row["p"]))]
+        if adjusted and len(both) == 1:
+            figures += [None, None]
+            notes.append(f"{_term(crude)}: not adjusted, as it follows from the patients and the outcome rate.")
         rows.append([_term(crude) + against, crude["count"], crude["imputed"], *figures])
         notes += [f"{_term(crude)}: {row['note']}" for row in both if row["note"]]
     columns: list[Column | str] = ["Factor", "Models" if outcome == "validated" else "Validations", "Imputed"]
@@ -90,5 +102,5 @@ def methods(view: View) -> Iterator[Method]:
         yield Method(
             "Factors were related to being validated and to the change in discrimination by generalised estimating "
             f"equations, clustered by model, with an {settings['correlation']} working correlation and sandwich "
-            f"standard errors.{imputed if gee['imputed'].sum() else ''}"
+            f"standard errors.{imputed if gee['imputed'].sum() else ''} {_rule(view)}"
         )
