@@ -36,7 +36,7 @@ def test_a_result_folder_becomes_a_validation_with_its_headline_figures(registry
     assert (first["study"], first["n"], first["year"]) == ("patients.csv", 900, 2024)
     assert first["c"] == agrees(whole.estimates.filter(measure="c", analysis="main")["estimate"].item())
     assert second["oe"] == agrees(by_site.pooled.filter(measure="oe", analysis="main")["estimate"].item())
-    assert registry.add(tmp_path / "whole").added == {"models": 1, "validations": 1}
+    assert registry.add(tmp_path / "whole").unchanged == {"validations": 1}
 
 
 def test_a_result_with_several_horizons_counts_once(registry, tmp_path):

@@ -55,7 +55,7 @@ def test_a_writer_that_waits_too_long_says_why(registry, monkeypatch):
         assert registry.models.height == 2
 
 
-@pytest.mark.parametrize(("pragma", "message"), [("user_version = 2", "format 2"), ("application_id = 0", "another")])
+@pytest.mark.parametrize(("pragma", "message"), [("user_version = 3", "format 3"), ("application_id = 0", "another")])
 def test_another_format_or_program_is_left_alone(registry, pragma, message):
     with closing(sqlite3.connect(registry.path)) as connection:
         connection.execute(f"PRAGMA {pragma}")

@@ -1,5 +1,6 @@
 """`extval.registry`: a registry's file, with a method for each subcommand."""
 
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 import polars as pl
 
 from extval.analyses import registry as analyses
+from extval.analyses.verdicts import with_verdicts
 from extval.api.result import ReportedResult, deliver
 from extval.atomic import check_replaceable, replacing_file, replacing_folder
 from extval.errors import ExtvalError
 from extval.evidence import changes, store
-from extval.evidence.adding import rows_to_add
+from extval.evidence.adding import filed, read_items
 from extval.evidence.changes import Changes
 from extval.evidence.exporting import check_new, form_rows, write_sheets
 from extval.evidence.fields import FORMS, MODELS, SHEETS, VALIDATIONS
@@ -19,7 +21,9 @@ from extval.evidence.importing import read_sources
 from extval.evidence.relatedness import GENERAL_RUBRIC
 from extval.evidence.snapshot import SEARCHES, Snapshot, as_frame
 from extval.options import registry as declared
+from extval.results.folder import read_folder
 from extval.results.gate import release
+from extval.results.result import Result
 from extval.simulate.registry import simulate_registry
 from extval.tables import write_table
 
@@ -29,6 +33,15 @@ Place = str | PathLike[str]
 def registry(path: Place) -> "Registry":
     """A registry of models, validations and appraisals. Its file is made by the first `import_` or `add`."""
     return Registry(Path(path))
+
+
+def _publishable(folder: Path, least: int) -> Result:
+    """A registry is made to be shared. A folder may have been saved with a lower limit, or before today's gate."""
+    result = read_folder(folder)
+    own = result.info.get("min_group") or least
+    if "verdicts" in result.tables:
+        return result if own >= least else release(result, least)
+    return release(with_verdicts(result), max(own, least))
 
 
 class Registry:
@@ -54,14 +67,13 @@ class Registry:
         """Add the rows of tables, workbooks, folders, frames and rubric files: all of them, or none."""
         parsed = declared.ImportOptions.parse({"registry": self.path, "sources": sources, **options})
         reading = read_sources(parsed.sources, parsed)
-        done = changes.add(self.path, reading.rows, parsed.replace)
-        done.notes += reading.notes
-        return done
+        return changes.add(self.path, lambda _: (reading.rows, reading.notes), parsed.replace)
 
     def add(self, *items: Place, **options: Any) -> Changes:
         """Add library models, model files, or the result folders of `validate`."""
         parsed = declared.AddOptions.parse({"registry": self.path, "items": items, **options})
-        return changes.add(self.path, rows_to_add(parsed), parsed.replace)
+        found = read_items(parsed, partial(_publishable, least=parsed.min_group))
+        return changes.add(self.path, partial(filed, found, parsed), parsed.replace)
 
     def remove(self, model: str, **options: Any) -> Changes:
         parsed = declared.RemoveOptions.parse({"registry": self.path, "model": model, **options})

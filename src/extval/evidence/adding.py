@@ -1,48 +1,102 @@
 """Registry rows from a model file, a library model or a validation's result."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from extval.errors import ExtvalError
 from extval.evidence.changes import Incoming
-from extval.evidence.fields import MODELS, VALIDATIONS, Record
+from extval.evidence.fields import MEASURES, MODELS, VALIDATIONS, Contents, Record, folded
+from extval.evidence.from_result import days, pair_facts, validation_fields
+from extval.evidence.identity import Filing, identity_of
 from extval.evidence.importing import typed_fields
+from extval.options.base import UnusedOption
 from extval.options.registry import AddOptions
-from extval.options.times import DAYS_IN, Duration
-from extval.results.folder import read_folder
-from extval.results.result import ALL, MAIN, Result, matching
+from extval.results.result import Result
 
+_OF_RESULTS = ("horizon", "new_model", "min_group")
 _METHODS = {"cox": "Cox", "fine_gray": "Fine-Gray", "weibull": "Weibull", "column": None, "equation": None}
 
 
-def rows_to_add(options: AddOptions) -> list[Incoming]:
-    rows: list[Incoming] = []
+@dataclass(frozen=True)
+class Item:
+    """A model, or one validation of it, before the registry has said which of its models that is."""
+
+    source: str
+    model: Record
+    validation: Record | None = None
+
+
+def read_items(options: AddOptions, released: Callable[[Path], Result]) -> list[Item]:
+    """`released` gives what may be published of a result folder."""
+    items: list[Item] = []
+    if not any(Path(item).is_dir() for item in options.items):
+        for name in (name for name in _OF_RESULTS if getattr(options, name) != AddOptions.model_fields[name].default):
+            raise UnusedOption(name, "it is for a result folder, and none is given. Leave it out.")
     for item in options.items:
         if Path(item).is_dir():
-            rows += _from_result(read_folder(Path(item)), str(item), options)
+            items += _from_result(released(Path(item)), str(item), options)
         elif options.study:
             raise ExtvalError(f"--study names a validation, but '{item}' is not a result folder. Leave it out.")
         else:
-            rows.append(_from_model(item, options))
-    return rows
+            items.append(_from_model(item, options))
+    return items
 
 
-def _from_model(source: str | Path, options: AddOptions) -> Incoming:
+def filed(items: list[Item], options: AddOptions, contents: Contents) -> tuple[list[Incoming], list[str]]:
+    """The rows to add, each under its model, and what the user should know of them."""
+    filing, rows, notes = Filing(contents, options), [], list[str]()
+    for item in items:
+        if item.validation is None:
+            keys = {"model_id": filing.of_file(item.model)}
+            rows.append(Incoming(MODELS, item.model | keys, f"Model '{item.source}'"))
+            continue
+        keys = {"model_id": filing.of_result(item.model, item.validation)}
+        place = f"'{item.source}' (validation '{item.validation['study']}'; --study gives another name)"
+        rows.append(Incoming(MODELS, item.model | keys, f"'{item.source}'", keep_stored=True))
+        rows.append(Incoming(VALIDATIONS, keys | item.validation, place))
+        notes += _remarks(item.validation, filing.models[folded(keys["model_id"])], filing.validations)
+    return rows, [*filing.notes, *notes]
+
+
+def _remarks(validation: Record, model: Record, validations: list[Record]) -> Iterator[str]:
+    subject = f"'{validation['study']}' of '{model['model_id']}'"
+    if validation["external"] is False:
+        yield (
+            f"{subject} is of the model's own development data, so it counts in no figure. If these are other "
+            "patients, add it again with --set external=yes --replace."
+        )
+        return
+    own = (row for row in validations if folded(row["model_id"]) == folded(model["model_id"]))
+    outcomes = (row.get("outcome") for row in (model, *own))
+    if other := next((each for each in outcomes if folded(each) not in ("", folded(validation["outcome"]))), None):
+        yield (
+            f"{subject} has the outcome '{validation['outcome']}', so it is not pooled with validations of '{other}'. "
+            f'If they are the same, add it again with --set "outcome={other}" --replace.'
+        )
+
+
+def _from_model(source: str | Path, options: AddOptions) -> Item:
+    from extval.predictors.description import describe
     from extval.predictors.loading import load_model
 
     model = load_model(source)
     keys = model.keys
-    described = {
-        **{name: getattr(keys, name) for name in ("kind", "citation", "index_condition", "outcome")},
-        "title": keys.name,
-        "horizons": str(model.usual_time or ""),
-        "inputs": [{"name": name} for name in model.all_inputs()],
-        "development": keys.development.model_dump(exclude_none=True) if keys.development else {},
-    }
-    record = _model_record(options.model or model.id, described) | typed_fields(MODELS, options.set)
-    return Incoming(MODELS, record, f"Model '{source}'")
+    described = describe(
+        model.id,
+        keys.kind,
+        model.gives,
+        [member.data for member in model.family()],
+        id=model.id if model.in_library else None,
+        **{name: getattr(keys, name) for name in ("citation", "index_condition", "outcome")},
+        title=keys.name,
+        horizons=str(model.usual_time or ""),
+        inputs=[{"name": name} for name in model.all_inputs()],
+        development=keys.development.model_dump(exclude_none=True) if keys.development else {},
+    )
+    return Item(str(source), _model_record(model.id, described) | typed_fields(MODELS, options.set))
 
 
 def _model_record(model_id: str, described: Mapping[str, Any]) -> Record:
@@ -61,24 +115,18 @@ def _model_record(model_id: str, described: Mapping[str, Any]) -> Record:
         "method": _METHODS.get(described["kind"], described["kind"]),
         "predictors": "; ".join(each["name"] for each in described["inputs"]) if "title" in described else None,
         **{name: development.get(name) for name in ("population", "n", "events")},
-        "horizon_days": _days(described.get("horizons")),
+        "horizon_days": days(described.get("horizons")),
         "c": published.get("all"),
         "year": year and int(year[1]),
         "doi": doi and doi[0].rstrip(".,"),
         "citation": citation,
         "notes": " ".join(filter(None, [by_level and f"Development C: {by_level}.", development.get("note")])),
+        **identity_of(described),
     }
     return {name: value for name, value in record.items() if value}
 
 
-def _days(horizon: str | None) -> float | None:
-    try:
-        return Duration.parse(horizon or "").days
-    except ValueError:
-        return None
-
-
-def _from_result(result: Result, folder: str, options: AddOptions) -> Iterator[Incoming]:
+def _from_result(result: Result, folder: str, options: AddOptions) -> Iterator[Item]:
     info = result.info
     if info.get("kind") != "validate":
         raise ExtvalError(
@@ -89,15 +137,23 @@ def _from_result(result: Result, folder: str, options: AddOptions) -> Iterator[I
         raise ExtvalError(f"'{folder}' holds {len(info['models'])} models, so --model cannot name them. Leave it out.")
     study, horizon = options.study or info["data"]["name"], _horizon(info["outcome"]["horizons"], folder, options)
     simulated = {"simulated": True} if info.get("simulated") else {}
-    further = simulated | typed_fields(VALIDATIONS, options.set)
-    if horizon and (unit := info["outcome"].get("time_unit")):
-        further = {"horizon_days": horizon * DAYS_IN[unit]} | further
+    further, pair = simulated | typed_fields(VALIDATIONS, options.set), pair_facts(result, Path(folder))
+    if pair is None and further.get("external") is None:
+        raise ExtvalError(
+            f"'{folder}' is one pair of a study, which alone records whether these are the model's development data. "
+            "Give the pair's folder inside the study's result, or add --set external=yes or --set external=no."
+        )
     for described in info["models"]:
-        model_id = options.model or described.get("id") or described["name"]
-        model = _model_record(model_id, described) | ({} if "citation" in described else simulated)
-        yield Incoming(MODELS, model, f"'{folder}'", keep_stored=True)
-        record = {"model_id": model_id, "study": study, **_performance(result, described["name"], horizon), **further}
-        yield Incoming(VALIDATIONS, record, f"'{folder}' (validation '{study}'; --study gives another name)")
+        model = _model_record(described.get("id") or described["name"], described)
+        model |= {name: pair[name] for name in ("condition", "outcome") if pair and pair.get(name)}
+        validation = {"study": study, **validation_fields(result, described, horizon, pair or {})}
+        if all(validation[measure] is None for measure in MEASURES):
+            raise ExtvalError(
+                f"'{folder}' has no C, O/E or slope of '{described['name']}' that may be published. Figures on fewer "
+                f"than {max(options.min_group, info.get('min_group') or 1)} patients are hidden (--min-group). "
+                "Validate it in more patients."
+            )
+        yield Item(folder, model | ({} if "citation" in described else simulated), validation | further)
 
 
 def _horizon(horizons: list[float], folder: str, options: AddOptions) -> float | None:
@@ -107,27 +163,3 @@ def _horizon(horizons: list[float], folder: str, options: AddOptions) -> float |
     listed = ", ".join(f"{horizon:g}" for horizon in horizons)
     remedy = f"the horizons {listed}. Pick one with --horizon" if horizons else "no horizon. Leave out --horizon"
     raise ExtvalError(f"'{folder}' has {remedy}.")
-
-
-def _performance(result: Result, model: str, horizon: float | None) -> Record:
-    """The report's headline figures: pooled across clusters where there are any."""
-    info = result.info
-
-    def rows(table: str, by: str | None) -> dict[str, Record]:
-        found = matching(result.table(table), model=model, analysis=MAIN, within=None, by=by)
-        found = matching(found, horizon=horizon) if len(info["outcome"]["horizons"]) > 1 else found
-        return {row["measure"]: row for row in found.drop_nulls("estimate").iter_rows(named=True)}
-
-    whole, pooled = rows("estimates", ALL), rows("pooled", info.get("cluster"))
-    figures, counts = whole | pooled, next(iter(whole.values()), {})
-    record: Record = {name: counts.get(name) for name in ("n", "events")}
-    for measure in ("c", "oe", "slope"):
-        row = figures.get(measure, {})
-        record |= {measure: row.get("estimate"), f"{measure}_se": row.get("se")}
-    for limit in ("lower", "upper"):
-        record[f"c_{limit}"] = figures.get("c", {}).get(limit) if info["level"] == 0.95 else None
-    how = f" Pooled across {info['cluster']}." if pooled else ""
-    return record | {
-        "calibration_reported": any(measure in figures for measure in ("oe", "slope", "intercept")),
-        "notes": f"Validated with extval in {info['data']['name']}; outcome {info['outcome']['label']}.{how}",
-    }

@@ -1,7 +1,7 @@
 """Adding rows to a registry and removing them: all or nothing, and never the same row twice."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from math import isclose
 from pathlib import Path
@@ -11,6 +11,7 @@ from extval.errors import ExtvalError, suggest
 from extval.evidence import store
 from extval.evidence.fields import (
     EXTRA,
+    MEASURES,
     MODELS,
     NOT_APPLICABLE,
     PROBAST,
@@ -23,6 +24,7 @@ from extval.evidence.fields import (
     folded,
 )
 from extval.evidence.relatedness import stored_rubric
+from extval.evidence.verdicts import stored_verdicts
 
 FAULTS_SHOWN = 10
 
@@ -60,13 +62,19 @@ def refuse(faults: Sequence[str]) -> None:
         raise ExtvalError(f"Nothing was added to the registry. {' '.join(faults[:FAULTS_SHOWN])}{more}")
 
 
-def add(path: Path, rows: Sequence[Incoming], replace: bool = False) -> Changes:
-    """A row with known keys fills empty cells. Only with `replace` may it change or clear what is stored."""
+def add(path: Path, rows_for: Callable[[Contents], tuple[Sequence[Incoming], list[str]]], replace: bool) -> Changes:
+    """A row with known keys fills empty cells. Only with `replace` may it change or clear what is stored.
+
+    `rows_for` gives the rows, and notes on them, from what the registry holds once no other writer can change it.
+    """
     if not path.exists():
         # So that a refused first import leaves no file behind.
-        _Merge({name: [] for name in SHEETS}, replace).run(rows)
+        empty: Contents = {name: [] for name in SHEETS}
+        _Merge(empty, replace).run(rows_for(empty)[0])
     with store.opened(path, write=True, create=True) as registry:
-        merge = _Merge(registry.contents(), replace)
+        contents = registry.contents()
+        merge = _Merge(contents, replace)
+        rows, merge.changes.notes = rows_for(contents)
         for name, records in merge.run(rows).items():
             registry.put(SHEETS[name], records)
     return merge.changes
@@ -190,16 +198,17 @@ def _overlaid(stored: Record, given: Record, clearing: bool) -> Record:
     return cells(stored, given) | {EXTRA: {name: value for name, value in extra.items() if value is not None}}
 
 
-_ORDERED = (("events", "n"), ("c_lower", "c"), ("c", "c_upper"), ("c_lower", "c_upper"))
+_ENDS = (("_lower", ""), ("", "_upper"), ("_lower", "_upper"))
+_ORDERED = (("events", "n"), *((measure + small, measure + large) for measure in MEASURES for small, large in _ENDS))
 
 
 def _inconsistencies(sheet: Sheet, record: Record) -> Iterator[str]:
     for small, large in _ORDERED:
         if None not in (record.get(small), record.get(large)) and record[small] > record[large]:
             yield f"'{small}' ({record[small]:g}) cannot be more than '{large}' ({record[large]:g}). Correct one."
-    if sheet is RUBRICS:
+    if sheet in (RUBRICS, VALIDATIONS):
         try:
-            stored_rubric(record)
+            (stored_rubric if sheet is RUBRICS else stored_verdicts)(record)
         except ExtvalError as error:
             yield str(error)
     for name in sheet.names if sheet is PROBAST else ():

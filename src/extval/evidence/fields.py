@@ -1,5 +1,6 @@
 """The registry's tables and fields. One declaration gives the database, the template, the forms and the checks."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,11 +17,18 @@ LOW, HIGH, UNCLEAR = "low", "high", "unclear"
 CLOSE, RELATED, DISTANT, NO_MATCH = "closely related", "related", "distantly related", "no match"
 RISKS = (LOW, UNCLEAR, HIGH)
 CLASSES = (CLOSE, RELATED, DISTANT, NO_MATCH)
+# Each has the fields `_se`, `_lower` and `_upper` too.
+MEASURES = ("c", "oe", "slope")
+USUAL_LEVEL = 0.95
 
 
 def folded(text: str | None) -> str:
     """Text as it is compared: case and spacing do not count."""
     return " ".join(normalize("NFKC", text or "").split()).casefold()
+
+
+def field_name(heading: str) -> str:
+    return re.sub(r"[\s.\-_]+", "_", folded(heading))
 
 
 @dataclass(frozen=True)
@@ -121,6 +129,8 @@ MODELS = Sheet(
         Field("internal_validation", "Was it validated internally, as by bootstrap or a random split?", "flag"),
         Field("risk_of_bias", "A judgement made elsewhere. An appraisal in the registry comes first.", choices=RISKS),
         *_ARTICLE,
+        Field("library_id", "Its id in extval's library. 'extval registry add' fills this in."),
+        Field("model_hash", "The hash of its model file or equation. 'extval registry add' fills this in."),
     ),
 )
 
@@ -137,13 +147,24 @@ VALIDATIONS = Sheet(
         Field("calibration_plot", "Was a calibration plot shown?", "flag"),
         Field("oe", "Observed over expected events.", "number"),
         Field("oe_se", "Its standard error.", "number"),
+        Field("oe_lower", "Its lower 95% limit.", "number"),
+        Field("oe_upper", "Its upper 95% limit.", "number"),
         Field("slope", "The calibration slope.", "number", (-inf, inf)),
         Field("slope_se", "Its standard error.", "number"),
+        Field("slope_lower", "Its lower 95% limit.", "number", (-inf, inf)),
+        Field("slope_upper", "Its upper 95% limit.", "number", (-inf, inf)),
+        Field("interval_level", "The level of this row's limits, if not 0.95.", "number", (0.01, 0.999999)),
+        Field("pooled_across", "The kind of cluster across which the figures were pooled, if they were."),
+        Field("horizon_time", "The horizon in the data's own unit of time, if that unit is unknown.", "number"),
+        Field("external", "No if the model was developed on these patients. Empty counts as yes.", "flag"),
         Field("split_sample", "Are these patients from the development data, held out by place or time?", "flag"),
         Field("same_article", "Is it reported in the article that developed the model?", "flag"),
         Field("shared_authors", "Does it share an author with that article?", "flag"),
         Field("relatedness", "A class judged elsewhere. Ratings in the registry come first.", choices=CLASSES),
         *_ARTICLE,
+        Field("verdicts", "The result's verdicts, as JSON. 'extval registry add' fills this in."),
+        Field("model_hash", "The hash of the model in the result. 'extval registry add' fills this in."),
+        Field("data_hash", "The hash of the result's data. 'extval registry add' fills this in."),
     ),
 )
 

@@ -1,6 +1,5 @@
 """From a team's tables and rubric files to checked rows."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,11 +10,24 @@ import polars as pl
 
 from extval.errors import ExtvalError, suggest
 from extval.evidence.changes import Incoming, refuse
-from extval.evidence.fields import EXTRA, FORMS, MODELS, RUBRICS, SHEETS, VALIDATIONS, Field, Record, Sheet, folded
+from extval.evidence.fields import (
+    EXTRA,
+    FORMS,
+    MODELS,
+    RUBRICS,
+    SHEETS,
+    VALIDATIONS,
+    Field,
+    Record,
+    Sheet,
+    field_name,
+    folded,
+)
 from extval.evidence.relatedness import read_rubric
 from extval.options.registry import ImportOptions
 from extval.tables import Table, open_table
 from extval.tables.cells import NOT_REPORTED
+from extval.tables.opening import check_read_options
 
 GUIDE = "guide"
 # A form's columns that only inform the reviewer start with this.
@@ -39,7 +51,7 @@ def read_sources(sources: Sequence[Any], options: ImportOptions) -> Reading:
     known = {name for sheet in SHEETS.values() for name in sheet.names}
     for name in sorted(options.map.keys() - known):
         raise ExtvalError(f"--map: the registry has no field '{name}'.{suggest(name, known)}")
-    unused = dict(options.map)
+    unused, tables = dict(options.map), []
     for source in _files(sources):
         if isinstance(source, Path) and source.suffix.lower() in (".yaml", ".yml"):
             rubric = read_rubric(source)
@@ -47,11 +59,13 @@ def read_sources(sources: Sequence[Any], options: ImportOptions) -> Reading:
             reading.rows.append(Incoming(RUBRICS, record, source.name))
             continue
         for title, table in _tables(source, options):
+            tables.append(table)
             fields = _fields(table, options.map)
             unused = {name: column for name, column in unused.items() if folded(column) not in map(folded, fields)}
             _read_table(table, _sheet_of(title, table, set(fields.values()), options), fields, reading)
     for name, column in unused.items():
         raise ExtvalError(f"--map {name}={column}: no table has a column '{column}'.")
+    check_read_options(options, tables)
     refuse(reading.faults)
     return reading
 
@@ -104,22 +118,18 @@ def _tables(source: Any, options: ImportOptions) -> Iterator[tuple[str, Table]]:
         except fastexcel.FastExcelError as error:
             raise ExtvalError(f"Could not read '{source}' as a workbook. Save it again as .xlsx or CSV.") from error
         for title in filled:
-            named = title if len(filled) > 1 or _name(title) in SHEETS else source.stem
+            named = title if len(filled) > 1 or field_name(title) in SHEETS else source.stem
             yield named, open_table(source, options.model_copy(update={"sheet": title}), one_of_several=True)
-
-
-def _name(heading: str) -> str:
-    return re.sub(r"[\s.\-_]+", "_", folded(heading))
 
 
 def _fields(table: Table, renamed: Mapping[str, str]) -> dict[str, str]:
     """The field that each column would be."""
     by_column = {folded(column): name for name, column in renamed.items()}
-    return {column: by_column.get(folded(column), _name(column)) for column in table.columns}
+    return {column: by_column.get(folded(column), field_name(column)) for column in table.columns}
 
 
 def _sheet_of(title: str, table: Table, fields: set[str], options: ImportOptions) -> Sheet:
-    if stated := SHEETS.get(options.table or _name(title)):
+    if stated := SHEETS.get(options.table or field_name(title)):
         return stated
     if "reviewer" in fields:
         fitting = [form for form in FORMS.values() if fields & set(form.names[form.key_count : -1])]

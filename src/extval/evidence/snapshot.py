@@ -37,6 +37,7 @@ SEARCHES = {
     "journal": ("journal", "citation"),
 }
 SEARCHED = ("model_id", "name", "population", "year", "doi", *dict.fromkeys(sum(SEARCHES.values(), ())))
+COUNTS = pl.col("relatedness").ne_missing(NO_MATCH) & pl.col("external").ne_missing(False)
 
 
 def as_frame(sheet: Sheet, records: list[Record], extras: bool = False) -> pl.DataFrame:
@@ -91,6 +92,7 @@ class Snapshot:
         judged = [self._relatedness(models[row["model_id"]], row) for row in records]
         appraised = (self.reviews["probast"].get((row["model_id"], row["study"])) for row in records)
         shown = pl.any_horizontal("hosmer_lemeshow", "calibration_plot", pl.col("oe", "slope").is_not_null())
+        change = change_in_discrimination(pl.col("c"), pl.col("development_c"))
         return (
             self._one_spelling(as_frame(VALIDATIONS, records))
             .with_columns(
@@ -102,13 +104,13 @@ class Snapshot:
                 development_c=pl.Series([models[row["model_id"]]["c"] for row in records], dtype=pl.Float64),
                 calibration_reported=pl.when(shown).then(True).otherwise("calibration_reported"),
             )
-            .with_columns(change=change_in_discrimination(pl.col("c"), pl.col("development_c")))
+            .with_columns(change=pl.when(pl.col("external").ne_missing(False)).then(change))
         )
 
     @cached_property
     def matched(self) -> pl.DataFrame:
-        """The validations that count: all but those of another condition or outcome."""
-        return self.validations.filter(pl.col("relatedness").ne_missing(NO_MATCH))
+        """The validations that count: all but those of another condition or outcome, or in development data."""
+        return self.validations.filter(COUNTS)
 
     def search(self, text: str, within: Mapping[str, str], years: tuple[int, int] | None) -> pl.DataFrame:
         """The models in which every word given starts a word."""
@@ -128,6 +130,8 @@ class Snapshot:
         return model.get("risk_of_bias"), "as extracted" if model.get("risk_of_bias") else None
 
     def _relatedness(self, model: Record, validation: Record) -> tuple[str | None, str | None]:
+        if validation.get("external") is False:
+            return None, None
         review = self.reviews["relatedness"].get((model["model_id"], validation["study"]))
         if review and (judged := review.judgements[appraisal.OVERALL]) in (*CLASSES, DISPUTED):
             return judged, review.basis

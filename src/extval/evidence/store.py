@@ -8,8 +8,9 @@ from pathlib import Path
 
 from extval.errors import ExtvalError
 from extval.evidence.fields import EXTRA, SHEETS, Contents, Record, Sheet
+from extval.evidence.migration import ADDED_IN_2, from_format_1
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"EXTV")
 WAIT_SECONDS = 60
 _TYPES = {"text": "TEXT", "count": "INTEGER", "number": "REAL", "flag": "INTEGER"}
@@ -18,8 +19,8 @@ _TYPES = {"text": "TEXT", "count": "INTEGER", "number": "REAL", "flag": "INTEGER
 class Store:
     """An open registry, inside a transaction."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: sqlite3.Connection, version: int) -> None:
+        self._connection, self._version = connection, version
 
     def contents(self) -> Contents:
         return {name: self._rows(sheet) for name, sheet in SHEETS.items()}
@@ -44,16 +45,29 @@ class Store:
         where = " AND ".join(f"{name} = ?" for name in sheet.keys)
         self._connection.executemany(f"DELETE FROM {sheet.name} WHERE {where}", [_key(sheet, row) for row in records])
 
+    def migrate(self) -> None:
+        """Bring an older file to today's format, within the transaction."""
+        if self._version == FORMAT:
+            return
+        contents = self.contents()
+        for name, added in ADDED_IN_2.items():
+            for field in (field for field in SHEETS[name].fields if field.name in added):
+                self._connection.execute(f"ALTER TABLE {name} ADD COLUMN {field.name} {_TYPES[field.kind]}")
+            self.put(SHEETS[name], contents[name])
+        self._connection.execute(f"PRAGMA user_version = {FORMAT}")
+        self._version = FORMAT
+
     def _rows(self, sheet: Sheet) -> list[Record]:
-        names = [*sheet.names, EXTRA]
-        flags = [field.name for field in sheet.fields if field.kind == "flag"]
+        absent = () if self._version == FORMAT else ADDED_IN_2.get(sheet.name, ())
+        names = [name for name in (*sheet.names, EXTRA) if name not in absent]
+        flags = [field.name for field in sheet.fields if field.kind == "flag" and field.name in names]
         found = self._connection.execute(f"SELECT {', '.join(names)} FROM {sheet.name} ORDER BY rowid")
         records = [dict(zip(names, row, strict=True)) for row in found]
         for record in records:
             record |= {name: bool(record[name]) for name in flags if record[name] is not None}
             record |= {name: record[name] or None for name in sheet.keys}
             record[EXTRA] = json.loads(record[EXTRA] or "{}")
-        return records
+        return records if self._version == FORMAT else [from_format_1(sheet, record) for record in records]
 
 
 def _key(sheet: Sheet, record: Record) -> list[str]:
@@ -68,7 +82,10 @@ def read(path: Path) -> Contents:
 
 @contextmanager
 def opened(path: Path, *, write: bool = False, create: bool = False) -> Iterator[Store]:
-    """Changes are kept only if the block ends without error. A writer waits for any other to finish."""
+    """Changes are kept only if the block ends without error. A writer waits for any other to finish.
+
+    Reading leaves a file of an older format as it is. The first change migrates it.
+    """
     if path.is_dir():
         raise ExtvalError(f"'{path}' is a folder. Give the registry's file first, such as registry.sqlite.")
     if not create and not path.exists():
@@ -81,12 +98,15 @@ def opened(path: Path, *, write: bool = False, create: bool = False) -> Iterator
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("PRAGMA trusted_schema = OFF")
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            _prepare(connection, path, create)
-            yield Store(connection)
+            store = Store(connection, _prepare(connection, path, create))
+            if write:
+                store.migrate()
+            yield store
             connection.execute("COMMIT")
 
 
-def _prepare(connection: sqlite3.Connection, path: Path, create: bool) -> None:
+def _prepare(connection: sqlite3.Connection, path: Path, create: bool) -> int:
+    """Gives the file's format."""
     application, version = (connection.execute(f"PRAGMA {name}").fetchone()[0] for name in _STAMPS)
     if not application and not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
         if not create:
@@ -95,10 +115,14 @@ def _prepare(connection: sqlite3.Connection, path: Path, create: bool) -> None:
             connection.execute(_definition(sheet))
         for name, value in _STAMPS.items():
             connection.execute(f"PRAGMA {name} = {value}")
-    elif application != APPLICATION_ID:
+        return FORMAT
+    if application != APPLICATION_ID:
         raise ExtvalError(f"'{path}' is another program's database, not a registry. Give another file name.")
-    elif version != FORMAT:
-        raise ExtvalError(f"'{path}' is a registry of format {version}; this extval reads {FORMAT}. Upgrade extval.")
+    if not 1 <= version <= FORMAT:
+        raise ExtvalError(
+            f"'{path}' is a registry of format {version}; this extval reads up to {FORMAT}. Upgrade extval."
+        )
+    return int(version)
 
 
 _STAMPS = {"application_id": APPLICATION_ID, "user_version": FORMAT}

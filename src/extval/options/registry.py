@@ -79,11 +79,20 @@ class AddOptions(RegistryOptions):
         Field(min_length=1),
         Flag("Library ids, model files or result folders.", "MODEL_OR_RESULT...", positional=True),
     ]
-    model: Annotated[Word | None, Flag("The model's id in the registry, if not its own name.", "ID")] = None
+    model: Annotated[
+        Word | None, Flag("File a result under this model of the registry, or give a model this id.", "ID")
+    ] = None
+    new_model: Annotated[bool, Flag("Let --model name a model that the registry does not have yet.")] = False
     study: Annotated[Word | None, Flag("A name for the validation. By default, its data file's.", "NAME")] = None
     horizon: Annotated[float | None, Flag("Which horizon, if the result has several.", "H")] = None
     set: Annotated[Pairs, Flag("A further field of the model or validation: year=2024.", "FIELD=VALUE")]
     replace: Annotated[bool, Flag("Change what is stored under the same name.")] = False
+    min_group: Annotated[int, Field(ge=1), Flag("Store no figure that rests on fewer patients.", "N")] = 10
+
+    def unused(self) -> Unused:
+        yield from super().unused()
+        if self.model is None:
+            yield "new_model", "it needs --model, the new model's id. Add that, or leave it out."
 
 
 class RemoveOptions(RegistryOptions):

@@ -1,7 +1,7 @@
 """Every pair of a study, from matching to the summary."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol
 
@@ -37,7 +37,7 @@ def run_matrix(study: Study, keeper: Keeper) -> Result:
     plans = {name: list(_planned(study, name)) for name in options.data}
     tables: dict[tuple[str, str], Tables] = {}
     for name, planned in plans.items():
-        answers = _answers(study, name, [task for each in planned for task in each.tasks], keeper)
+        answers = _answers(study, name, planned, keeper)
         for each in planned:
             found = {task.verb: (task.folder, answers[task.folder]) for task in each.tasks}
             tables[each.pair.candidate.name, name] = pair_tables(each.pair, found.get(VALIDATE), found.get(UPDATE))
@@ -56,9 +56,20 @@ def _planned(study: Study, data: str) -> Iterator[_Planned]:
         yield _Planned(pair, list(tasks_for(study, pair, table)) if pair.options else [])
 
 
-def _answers(study: Study, data: str, tasks: list[Task], keeper: Keeper) -> dict[str, Result | Failure]:
+def _answers(study: Study, data: str, planned: list[_Planned], keeper: Keeper) -> dict[str, Result | Failure]:
     """By folder. One data set is in memory at a time, and is read only if something in it remains to do."""
-    answers: dict[str, Result | Failure] = {task.folder: found for task in tasks if (found := keeper.find(task))}
+    tasks = [task for each in planned for task in each.tasks]
+    facts = {task.folder: dict(each.pair.facts) for each in planned for task in each.tasks}
+
+    def kept(task: Task, result: Result) -> Result | Failure:
+        """With how the pair was matched, which a registry needs. A change in that alone calls for no new analysis."""
+        return _kept(keeper, task, replace(result, info={**result.info, "pair": facts[task.folder]}))
+
+    answers: dict[str, Result | Failure] = {
+        task.folder: found if found.info.get("pair") == facts[task.folder] else kept(task, found)
+        for task in tasks
+        if (found := keeper.find(task))
+    }
     pending = [task for task in tasks if task.folder not in answers]
     if answers:
         announce(f"{data}: {len(answers)} of {len(tasks)} analyses are kept from an earlier run")
@@ -68,7 +79,7 @@ def _answers(study: Study, data: str, tasks: list[Task], keeper: Keeper) -> dict
     told: set[tuple[str, Failure]] = set()
 
     def received(task: Task, answer: Result | Failure) -> None:
-        answers[task.folder] = answer = _kept(keeper, task, answer) if isinstance(answer, Result) else answer
+        answers[task.folder] = answer = kept(task, answer) if isinstance(answer, Result) else answer
         # A fault in the data stops both of a pair's tasks, and is told once.
         if isinstance(answer, Failure) and (task.name, answer) not in told:
             told.add((task.name, answer))

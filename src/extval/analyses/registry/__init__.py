@@ -1,6 +1,6 @@
 """The analyses of a registry in Kent 2021, aim 1."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import polars as pl
@@ -8,6 +8,7 @@ import polars as pl
 from extval.analyses.registry.appraisals import appraisal_tables
 from extval.analyses.registry.summaries import summary_tables
 from extval.errors import ExtvalError
+from extval.evidence.fields import NO_MATCH, folded
 from extval.evidence.snapshot import Snapshot
 from extval.options.registry import AnalyseOptions, AppraiseOptions
 from extval.results.result import MAIN, Result, keyed
@@ -40,6 +41,18 @@ def overview(snapshot: Snapshot, title: str) -> Result:
     return _result(snapshot, tables, title, None, 0.95, {}, [])
 
 
+def _unjudged_outcomes(snapshot: Snapshot) -> Iterator[str]:
+    """Only a reviewer can say whether another wording is another outcome."""
+    outcomes = dict(snapshot.models.select("model_id", "outcome").iter_rows())
+    unjudged = snapshot.matched.filter(pl.col("relatedness").is_null()).drop_nulls("outcome")
+    pairs = unjudged.select("model_id", "outcome").iter_rows()
+    if count := sum(folded(outcomes[model]) not in ("", folded(outcome)) for model, outcome in pairs):
+        yield (
+            f"In {count:,} of the validations, the outcome is worded otherwise than the model's and relatedness has "
+            "not been judged. They count here until they are classed as no match."
+        )
+
+
 def _result(
     snapshot: Snapshot,
     tables: Mapping[str, pl.DataFrame],
@@ -54,8 +67,10 @@ def _result(
     counts = {
         "models": snapshot.models.height,
         "validations": snapshot.matched.height,
-        "no_match": snapshot.validations.height - snapshot.matched.height,
+        "no_match": snapshot.validations.filter(relatedness=NO_MATCH).height,
+        "not_external": snapshot.validations.filter(external=False).height,
     }
+    notes = [*notes, *_unjudged_outcomes(snapshot)] if "registry_medians" in tables else notes
     notice = snapshot.simulation_notice
     simulated = all(frame["simulated"].fill_null(False).all() for frame in (snapshot.models, snapshot.validations))
     info = {

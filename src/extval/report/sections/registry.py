@@ -58,6 +58,8 @@ def opening(view: View) -> Iterator[Block]:
     text = f"{wording.plural(counts['models'], 'model')} and {wording.plural(counts['validations'], 'validation')}."
     if counts["no_match"]:
         text += f" Left out, as of another condition or outcome: {counts['no_match']:,} more."
+    if counts.get("not_external"):
+        text += f" Left out, as in a model's own development data: {counts['not_external']:,} more."
     yield Paragraph(text, "Registry")
     text = f"{validated['count']:,} of the models ({wording.percent(validated['share'], 0)})"
     yield Paragraph(f"{text} {'has' if validated['count'] == 1 else 'have'} been tested in other data.", "Validated")

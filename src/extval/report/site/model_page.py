@@ -3,16 +3,41 @@
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from extval.analyses.registry.profiles import MEASURES, Profile
-from extval.evidence.fields import NO_MATCH, Record
+from extval.analyses.registry.pools import Pool
+from extval.analyses.registry.profiles import Profile
+from extval.evidence.fields import MEASURES, USUAL_LEVEL, Record
 from extval.evidence.snapshot import Snapshot
+from extval.options.common import DEFAULT_MARGIN
 from extval.report import wording
-from extval.report.blocks import Block, Cell, Column, Estimate, Link, Note, Paragraph, Section, Table, cell_text
+from extval.report.blocks import (
+    Block,
+    Cell,
+    Column,
+    Estimate,
+    Heading,
+    Link,
+    Note,
+    Paragraph,
+    Section,
+    Table,
+    cell_text,
+)
 from extval.report.charts import Axis, Entry, Figure, Panel, forest
 from extval.report.document import Document
 from extval.report.sections.appraisal import CONCERN, TITLES, traffic_lights
-from extval.report.sections.registry import CHANGE
+from extval.report.site.findings import (
+    TOPICS,
+    benefit,
+    findings,
+    horizon_text,
+    in_brief,
+    new_study,
+    own_verdicts,
+    scope,
+    together,
+)
 from extval.report.view import label
+from extval.results.catalogue import verdicts as v
 
 _FACTS = {
     "model_id": "Id",
@@ -35,7 +60,7 @@ _FACTS = {
 def model_document(profile: Profile, snapshot: Snapshot, site_title: str) -> Document:
     model = profile.model
     sections = [
-        Section("validations", "Validations", [*_figures(profile), _validations(profile), _articles(profile)]),
+        Section("validations", "Validations", [*_pools(profile), *_tables(profile)]),
         Section("bias", "Risk of bias", list(_lights(profile, snapshot))),
         Section("development", "Development", [_facts(model)]),
     ]
@@ -53,60 +78,121 @@ def _opening(profile: Profile) -> Iterator[Block]:
     c = wording.interval(model["c"], model["c_lower"], model["c_upper"], 3) if model["c"] else "not recorded"
     yield Paragraph(f"{size}C: {c}.", "Development")
     text = f"{wording.plural(count, 'external validation')}." if count else "No external validation is recorded."
-    if profile.median_change is not None:
-        text += f" The median change in discrimination is {wording.number(profile.median_change, 0, signed=True)}%."
+    if len(profile.pools) > 1:
+        others = wording.listing([f"“{scope(pool)}”" for pool in profile.pools[1:]], 4)
+        text += f" Those of another outcome or horizon are not pooled with these, and follow below: {others}."
+    if own_data := [row["study"] for row in profile.validations if row["external"] is False]:
+        text += f" Not counted, as its own development data: {wording.listing(own_data, 4)}."
     yield Paragraph(text, "Validation")
-    for measure, pooled in profile.pooled.items():
-        digits = 3 if measure == "c" else 2
-        text = f"{wording.interval(*Estimate.of(pooled), digits, '95% CI')}, from {pooled['k']} validations."
-        if pooled["pi_lower"] is not None:
-            text += f" In a new study, expect {wording.span(pooled['pi_lower'], pooled['pi_upper'], digits)}."
-        yield Paragraph(text, {"c": "Pooled C", "oe": "Pooled O/E", "slope": "Pooled slope"}[measure])
+    if profile.pools:
+        yield from findings(profile.pools[0])
     risk = model["risk_of_bias"]
     yield Paragraph(f"{risk.capitalize()} ({model['risk_basis']})." if risk else "Not appraised.", "Risk of bias")
 
 
-def _forest(profile: Profile, measure: str) -> Panel | None:
-    rows = [row for row in profile.validations if row[measure] is not None and row["relatedness"] != NO_MATCH]
+def _interval(row: Record, measure: str) -> Estimate:
+    """With 95% limits."""
+    return Estimate(row[measure], *row["intervals"].get(measure, (None, None)))
+
+
+def _forest(pool: Pool, measure: str, topic: str, reference: float | None) -> Panel | None:
+    rows = [row for row in pool.validations if row[measure] is not None]
     if not rows:
         return None
-    pooled = profile.pooled.get(measure)
+    found = together(pool, topic)
+    name = "Together" if found and found.row["basis"] == v.COMMON_EFFECT else "Pooled"
     return forest(
-        [Entry(row["study"], row[measure], *row[f"{measure}_interval"]) for row in rows],
+        [Entry(row["study"], *_interval(row, measure)) for row in rows],
         Axis(label(measure), log=measure == "oe"),
-        reference=profile.model["c"] if measure == "c" else 1,
-        pooled=Entry("Pooled", *Estimate.of(pooled)) if pooled else None,
-        prediction=(pooled["pi_lower"], pooled["pi_upper"]) if pooled else None,
+        reference=reference,
+        pooled=Entry(name, *Estimate.of(found.row)) if found else None,
+        prediction=new_study(pool, topic),
         units="validations",
     )
 
 
-def _figures(profile: Profile) -> Iterator[Figure]:
-    dashed = " The dashed line marks C at development." if profile.model["c"] else ""
+def _pools(profile: Profile) -> Iterator[Block]:
+    c = profile.model["c"]
+    dashed = " The dashed line marks C at development." if c else ""
     caption = f"Each validation with its 95% interval, restored from its SE or counts if it gave none.{dashed}"
-    yield Figure("forest", caption, [_forest(profile, measure) for measure in MEASURES])
+    for place, pool in enumerate(profile.pools):
+        if len(profile.pools) > 1:
+            yield Heading(f"Outcome: {scope(pool)}")
+        if place:
+            yield from findings(pool)
+        panels = [
+            _forest(pool, name, topic, c if name == "c" else 1) for name, topic in zip(MEASURES, TOPICS, strict=True)
+        ]
+        yield Figure(f"forest-{place + 1}" if place else "forest", caption, panels)
+
+
+def _as_reported(row: Record, measure: str) -> Cell:
+    if row[measure] is None:
+        return None
+    limits = row[f"{measure}_lower"], row[f"{measure}_upper"]
+    if row["interval_level"] in (None, USUAL_LEVEL) or None in limits:
+        return _interval(row, measure)
+    return Estimate(row[measure], *limits)
 
 
 def _validations(profile: Profile) -> Table:
+    rows: list[list[Cell]] = []
+    for row in profile.validations:
+        own = Pool.of(profile.model, row)
+        rows.append(
+            [
+                *(row["study"], own.outcome, horizon_text(row["horizon_days"], row["horizon_time"])),
+                *(row["n"], row["events"], *(_as_reported(row, measure) for measure in MEASURES)),
+                row["change"] if row["counts"] else None,
+                "development data" if row["external"] is False else row["relatedness"],
+            ]
+        )
+    columns: list[Column | str] = ["Study", "Outcome", "Horizon", "Patients", "Events", Column("C (95% CI)", 3)]
+    columns += ["O/E (95% CI)", "Slope (95% CI)", Column("Change, %", 0), "Relatedness"]
+    note = (
+        "The change is in discrimination: −100% is the loss of it all. A validation that is no match, or is in the "
+        "development data, counts in no figure. One with no outcome or horizon is taken to have the model's."
+    )
+    pooled = [f"{row['study']} (by {row['pooled_across']})" for row in profile.validations if row["pooled_across"]]
+    if pooled:
+        note += f" Pooled across their own clusters: {wording.listing(pooled, 10)}."
+    for row in (row for row in profile.validations if row["interval_level"] not in (None, USUAL_LEVEL)):
+        note += f" {row['study']} gave {100 * row['interval_level']:g}% limits, which stand here."
+    return Table("results", "Validations.", columns, rows, note, sortable=len(rows) > 5).without_empty_columns()
+
+
+def _verdicts(profile: Profile) -> Table | None:
+    """Only where calibration was judged: that C is better than chance says little."""
+    each = [(row, own_verdicts(row)) for row in profile.validations]
     rows: list[list[Cell]] = [
         [
-            *(row[name] for name in ("study", "n", "events")),
-            Estimate(row["c"], *row["c_interval"]) if row["c"] is not None else None,
-            None if row["relatedness"] == NO_MATCH else row["change"],
-            row["relatedness"],
-            cell_text(row["calibration_reported"]),
+            row["study"] + (" (development data)" if row["external"] is False else ""),
+            *(in_brief(found[topic]) if topic in found else None for topic in TOPICS),
+            benefit(row),
         ]
-        for row in profile.validations
+        for row, found in each
+        if row["verdicts"] or found.keys() - {v.DISCRIMINATION}
     ]
-    columns: list[Column | str] = ["Study", "Patients", "Events", Column("C (95% CI)", 3), Column(CHANGE, 0)]
-    columns += ["Relatedness", "Calibration reported"]
-    note = "A change of −100% is the loss of all discrimination. A validation that is no match counts in no figure."
-    return Table("results", "External validations.", columns, rows, note, sortable=len(rows) > 5)
+    note = (
+        "A result of extval keeps its own verdicts, which rest on all its patients together, so their figures may "
+        "differ from those pooled across its clusters. Published figures are judged by the same rule: close if the "
+        f"whole interval is within {DEFAULT_MARGIN:.0%} of the ideal. Uncertain is no all-clear."
+    )
+    columns = ["Study", *TOPICS.values(), "Net benefit"]
+    return Table("verdicts", "What each found.", columns, rows, note).without_empty_columns() if rows else None
+
+
+def _tables(profile: Profile) -> Iterator[Block | None]:
+    if len(profile.pools) > 1:
+        yield Heading("Every validation")
+    if profile.validations:
+        yield from (_validations(profile), _verdicts(profile), _articles(profile))
 
 
 def _articles(profile: Profile) -> Table | None:
-    names = ("population", "design", "continent", "authors", "year", "journal", "citation", "doi")
-    known = [name for name in names if any(row[name] for row in profile.validations)]
+    names: tuple[str, ...] = ("population", "setting", "era", "design", "continent", "calibration_reported")
+    names += ("authors", "year", "journal", "citation", "doi")
+    known = [name for name in names if any(row[name] is not None for row in profile.validations)]
     rows = [[row["study"], *(_fact(name, row[name]) for name in known)] for row in profile.validations]
     return (
         Table("articles", "Where each comes from.", ["Study", *map(_FACTS.__getitem__, known)], rows) if known else None
@@ -114,7 +200,7 @@ def _articles(profile: Profile) -> Table | None:
 
 
 def _lights(profile: Profile, snapshot: Snapshot) -> Iterator[Figure]:
-    subjects = {"Development": None} | {row["study"]: row["study"] for row in profile.validations}
+    subjects = {"Development": None} | {f"Validation: {row['study']}": row["study"] for row in profile.validations}
     for form in ("probast", "short_form"):
         reviews = {name: snapshot.reviews[form].get((profile.model["model_id"], key)) for name, key in subjects.items()}
         if judged := {name: review.judgements for name, review in reviews.items() if review}:
