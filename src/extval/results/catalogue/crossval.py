@@ -19,7 +19,7 @@ SEPARATES = "separates"
 RARE = "rare level"
 
 TABLES = (
-    TableFormat("final_model", {"term": pl.String}, INTERVAL, few_events="keep"),
+    TableFormat("final_model", {"term": pl.String}, INTERVAL, small="drop", few_events="keep"),
     # The group is the one held out or, in the design of pairs, the one developed on.
     TableFormat(
         "fold_models", {**GROUP_KEYS, "term": pl.String}, {"estimate": pl.Float64}, small="drop", few_events="keep"

@@ -83,8 +83,12 @@ TABLES = (
         {**POOLED, **_numbers("correlation", "new_correlation"), "sound": pl.Boolean},
     ),
     # The chance that a new cluster meets each rule, and under `measure` both, the two at once.
-    TableFormat("standards", {"by": pl.String, "measure": pl.String}, _numbers("least", "most", "probability")),
-    TableFormat("joint_region", {"by": pl.String, "point": pl.Int64}, _numbers("discrimination", "slope")),
+    TableFormat(
+        "standards", {"by": pl.String, "measure": pl.String}, _numbers("least", "most", "probability"), small="drop"
+    ),
+    TableFormat(
+        "joint_region", {"by": pl.String, "point": pl.Int64}, _numbers("discrimination", "slope"), small="drop"
+    ),
     # `set` is analysed, development or excluded. With a `level` the mean is a share, and `n` is the smaller of the
     # counts with and without it, so that the gate hides either. `smd` is against the other groups, or the analysed.
     TableFormat(

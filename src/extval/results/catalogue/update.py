@@ -50,6 +50,7 @@ TABLES = (
             "p_value": pl.Float64,
             "alpha": pl.Float64,  # empty where the procedure did not reach this test
         },
+        small="drop",
         few_events="keep",
     ),
 )
