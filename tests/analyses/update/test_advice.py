@@ -6,6 +6,8 @@ from polars.testing import assert_frame_equal
 import extval
 from benchmarks.simulation import update_advice as simulation
 from extval.analyses.advice.safe_steps import Advice, Candidate, advise, choose, steps_called_for
+from extval.analyses.verdicts import with_verdicts
+from extval.results.result import Result
 from extval.simulate.cohort import Truth, simulate_cohort
 from tests.analyses.update.support import model_of
 from tests.support import agrees, one, whole
@@ -83,6 +85,23 @@ def test_one_choice_among_the_models_and_their_stack(tmp_path):
     between = one(result.comparisons, analysis="between_models_main")
     paired = one(extval.validate(COHORT, **options).comparisons, by="all", measure="brier")
     assert [between["estimate"], between["se"]] == agrees([paired["estimate"], paired["se"]])
+
+
+def test_the_stack_needs_no_input_of_a_model_that_has_no_weight():
+    frame = COHORT.with_columns(pl.when(pl.col("age") < 70).then("sbp")).head(500)
+    options = {"outcome": "event_10y", "risk": ["expit(-sbp / 50 - smoker)", "risk"], "imputations": 2, "folds": 2}
+    result = extval.update(frame, **options, steps="stack")
+    assert "sbp" not in str(model_of(result, "stack")["parts"])
+
+
+def test_a_result_stored_with_no_advice_is_given_some():
+    result = extval.update(COHORT, outcome="event_10y", risk="risk", steps="intercept", folds=2)
+    about = dict(result.info["update"])
+    about["recommended"] = about.pop("closed_test")
+    tables = {name: frame for name, frame in result.tables.items() if name != "verdicts"}
+    assert_frame_equal(
+        with_verdicts(Result(tables, result.info | {"update": about})).table("verdicts"), result.table("verdicts")
+    )
 
 
 def test_a_fault_in_few_patients_is_not_called_no_fault():

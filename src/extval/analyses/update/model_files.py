@@ -117,6 +117,8 @@ class Writer:
         """The unchanged model as a part, for one that is not linear in its terms."""
         model: Model = {"parts": {}, "terms": {}}
         for place, predictor in enumerate(self.predictors, start=1):
+            if self.subject.is_stack and not found.common[place] and found.common[1:].any():
+                continue  # A model with no weight would still need its inputs.
             name = self._free_name(model, "original")
             model["parts"][name], text = self._part(predictor, name)
             model["terms"][text] = float(found.common[place])

@@ -89,7 +89,7 @@ def unchanged_calibration(main: Target) -> Iterator[str]:
 
 def passed_over(chosen: Steps, others: list[Steps]) -> Iterator[str]:
     """Each other model at its best, and the stack, with the figures that the choice rested on."""
-    view, is_stack = chosen.main.view, chosen.changed is not None and chosen.changed.analysis == "stack"
+    is_stack = chosen.changed is not None and chosen.changed.analysis == "stack"
     for steps in others:
         if own := advice_row(steps.main, v.MODEL_ADVICE, steps.main.model):
             best = replace(steps.main, analysis=own["analysis"])
@@ -99,9 +99,7 @@ def passed_over(chosen: Steps, others: list[Steps]) -> Iterator[str]:
             yield f"{best.model}, {at}: {_figures(best)}.{was}"
     stack = next((step for step in chosen.every if step.analysis == "stack"), None)
     if stack is not None and not is_stack:
-        loss = "Brier score" if view.is_risk else "RMSE"
         yield f"Their stack: {_figures(stack)}."
-        yield f"The choice has the least {loss} of those that are safe beside the first model."
 
 
 def _figures(target: Target) -> str:
