@@ -196,7 +196,7 @@ CASES = {
     "--baseline": Case("'5 years=0.9'", MAKING),
     "--centre": Case("2", f"{MAKING} --baseline '5 years=0.9'"),
     "--estimates": Case("ratios", "--from-table unheaded.csv --kind cox --estimates coefficients --out made.yaml"),
-    "--as-printed": Case("", "--from-table rounded.csv --kind logistic --data patients.csv --out made.yaml"),
+    "--as-printed": Case("", "--from-table rounded.txt --kind logistic --data patients.csv --out made.yaml"),
     "models --horizon": Case("'30 days'", "--from-table logistic.csv --kind logistic --out made.yaml"),
     "models --time-unit": Case("years", "--from-table weibull.csv --kind weibull --horizon '5 years' --out made.yaml"),
     "models --mapping": Case("new.yaml", "score2"),

@@ -46,7 +46,7 @@ TEXTS = {
     "study.yaml": "command: sample-size\nprevalence: 0.1\nc: 0.75\nout: planned\n",
     "coefficients.csv": "term,coefficient\nage,0.05123\nsexM,0.31234\n",
     "unheaded.csv": "term,value\nage,1.05123\nsmoker,1.31234\n",
-    "rounded.csv": "term,coefficient\n(Intercept),-3.12345\nage,0.05123\nage^2,0.0001\n",
+    "rounded.txt": "Term OR\nIntercept -3.10\nage 1.04\n",
     "standard.csv": "age,weight\n" + "".join(f"{age},1\n" for age in range(0, 95, 5)),
     "new/models.csv": "model_id,name\nnew,The Liège model\n",
     "new/headed.csv": "model_id,heading\nnew,A new model\n",
