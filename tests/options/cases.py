@@ -292,6 +292,8 @@ CASES = {
     "registry add --model": Case("another"),
     "registry add --study": Case("second", "registry.sqlite validated"),
     "registry add --horizon": Case("8", "registry.sqlite timed --horizon 5"),
+    "--new-model": Case("", "registry.sqlite validated --model fresh", conditional=True),
+    "registry add --min-group": Case("1000000", "registry.sqlite validated", stops="fewer than"),
     "--set": Case("year=2024"),
     "registry remove --model": Case("mine", "--with-dependents"),
     "registry remove --study": Case("first", "--model mine"),

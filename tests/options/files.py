@@ -82,7 +82,7 @@ def write_files(folder: Path):
     registry.import_(folder / "simulated")
     registry.add(folder / "model.yaml")
     extval.registry(folder / "small.sqlite").add(folder / "model.yaml")
-    registry.add(folder / "validated", model="mine", study="first")
+    registry.add(folder / "validated", model="mine", study="first", new_model=True)
     for figures in list(folder.glob("*/figures")):
         shutil.rmtree(figures)
 
