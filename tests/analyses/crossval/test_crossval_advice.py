@@ -24,7 +24,7 @@ def advised(clusters=6, size=400, effect=1.0, shift=0.0, noise=0, **options):
         ({"shift": 0.6}, "recalibrate", "Recalibrate the model"),
         ({"clusters": 3}, "check_locally", "validate it in a new cluster"),
         ({"clusters": 12, "size": 5000}, "use", "use it there as it is"),
-        ({"effect": 0.08, "clusters": 3, "design": "pairs"}, "do_not_use", "with a median C of 0.5"),
+        ({"effect": 0.08, "clusters": 3, "design": "pairs"}, "do_not_use", "Do not use the model:"),
     ],
 )
 def test_crossval_ends_with_advice(world, verdict, words):

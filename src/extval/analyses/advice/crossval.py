@@ -47,7 +47,7 @@ def _judged(result: Result, rows: pl.DataFrame) -> Row:
     overall = {row["topic"]: row for row in rows.filter(pl.col("group").is_null()).iter_rows(named=True)}
     ranking = overall.get(v.DISCRIMINATION)
     if ranking is None or ranking["estimate"] is None or ranking["note"]:
-        return _advice(v.TOO_FEW, ranking, ranking and ranking["note"])
+        return _advice(v.TOO_FEW, ranking, ranking["note"] if ranking else None)
     is_weak = ranking["estimate"] < WEAK[ranking["measure"]]
     # R² also falls when only the level is off, which recalibration mends.
     correlation = matching(result.pooled, analysis=MAIN, within=None, model=ranking["model"], measure="r")["estimate"]
@@ -84,7 +84,7 @@ def _after_pairs(result: Result) -> Iterator[Row]:
         best = rows.sort("median", descending=True, maintain_order=True).row(0, named=True)
         verdict = v.DO_NOT_USE if best["median"] < WEAK[measure] else v.CHECK_LOCALLY
         keys = {key: best[key] for key in ("model", "analysis", "horizon", "measure")}
-        yield keys | {"by": ALL, "topic": v.ADVICE, "verdict": verdict, "estimate": best["median"], "note": PAIRS}
+        yield keys | {"by": ALL, "topic": v.ADVICE, "verdict": verdict, "note": PAIRS}
 
 
 def _advice(verdict: str, grounds: Row | None, note: str | None = None) -> Row:

@@ -57,4 +57,4 @@ def _grounds(view: View, row: Row) -> str:
     if row["estimate"] is None:
         return ""
     figures = wording.interval(row["estimate"], row["lower"], row["upper"], view.style(row["measure"])[0], "")
-    return f", with a {'median' if row['analysis'] == PAIRS else 'held-out'} {short_name(row['measure'])} of {figures}"
+    return f", with a held-out {short_name(row['measure'])} of {figures}"
