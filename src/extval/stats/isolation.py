@@ -46,7 +46,8 @@ def safe_sets(member: Ints, blocks: Ints, is_local: Flags, weights: Floats, want
         return _safe_across_blocks(member, offsets, is_local, weights, candidates, least)
 
     candidates[sets] = _greedily(len(sets), is_safe)
-    return candidates[:-1] | (wanted & (totals == 0))
+    shown: Flags = candidates[:-1] | (wanted & (totals == 0))
+    return shown
 
 
 def _greedily(count: int, is_safe: Callable[[Flags], bool]) -> Flags:

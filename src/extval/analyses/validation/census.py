@@ -31,19 +31,21 @@ def check_groupings(patients: Patients, options: ValidateOptions) -> None:
     table = patients.table
     texts = [text for text in options.characteristic if parse(text, table).kind(table) == "label"]
     texts += [] if options.split is None else [options.split]
-    _refuse_identifiers(patients, [*patients.subgroups, *(Grouping.read(table, text) for text in texts)], options)
+    _refuse_identifiers(
+        patients, [*patients.subgroups, *(Grouping.read(table, text) for text in texts)], options.min_group
+    )
 
 
-def _refuse_identifiers(patients: Patients, groupings: Sequence[Grouping], options: PatientOptions) -> None:
+def _refuse_identifiers(patients: Patients, groupings: Sequence[Grouping], least: int) -> None:
     for grouping in groupings:
         known = ~grouping.missing
         person = None if patients.person is None else patients.person[known]
-        refuse_identifiers(patients.table.name, grouping.name, grouping.codes[known], person, options.min_group)
+        refuse_identifiers(patients.table.name, grouping.name, grouping.codes[known], person, least)
 
 
 def with_census(result: Result, patients: Patients, options: PatientOptions) -> Result:
     if not isinstance(options, ValidateOptions):
-        _refuse_identifiers(patients, patients.subgroups, options)
+        _refuse_identifiers(patients, patients.subgroups, result.info["min_group"])
     split_by = options.split if isinstance(options, ValidateOptions) else None
     split = None if split_by is None else Grouping.read(patients.table, split_by)
     analyses = set(result.estimates["analysis"].unique())
@@ -52,7 +54,9 @@ def with_census(result: Result, patients: Patients, options: PatientOptions) -> 
     complete = ~_lacking(patients) if COMPLETE_CASE in analyses else None
     cells = Cells.of(len(patients), factors, complete, patients.person)
     block = patients.cluster or split
-    census = Census.of(cells, _families(patients, split, complete is not None), ALL, block and block.name)
+    census = Census.of(
+        cells, _families(patients, split, complete is not None), ALL, None if block is None else block.name
+    )
     outcomes = {}
     for outcome in patients.outcomes:
         if (events := outcome.events(patients.observed)) is not None:
@@ -67,7 +71,7 @@ def with_census(result: Result, patients: Patients, options: PatientOptions) -> 
 
 def _families(patients: Patients, split: Grouping | None, has_complete_cases: bool) -> list[Family]:
     """Coarse sets come first, and the complete cases last."""
-    cluster = patients.cluster and patients.cluster.name
+    cluster = None if patients.cluster is None else patients.cluster.name
     spanning = [each.name for each in (patients.parent, *patients.subgroups) if each and each.name != cluster]
     subgroups = [each.name for each in patients.subgroups if each.name in spanning]
     families = [Family(), *(Family(by=name) for name in (*spanning, *([split.name] if split else [])))]

@@ -122,8 +122,8 @@ def _with_roc_steps(curves: pl.DataFrame, points: pl.DataFrame, estimates: pl.Da
     roc = roc.with_columns(above=pl.col("size") * (rate * pl.col("estimate") + (1 - rate) * pl.col("x")))
     dropped, thinned = [roc["row"].clear()], [roc.select(KEYS).clear()]
     for key, line in roc.partition_by(KEYS, as_dict=True).items():
-        own = taken[key]["cut"].to_numpy() if key in taken else np.zeros(0)
-        kept = kept_roc_points(line["above"].to_numpy(), own, line["size"][0], line["needed"][0])
+        cut_at = taken[key]["cut"].to_numpy() if key in taken else np.zeros(0)
+        kept = kept_roc_points(line["above"].to_numpy(), cut_at, line["size"][0], line["needed"][0])
         dropped.append(line["row"].filter(~kept))
         thinned += [line.select(KEYS).head(1)] if kept.mean() < 1 / 2 else []
     curves = curves.filter(~pl.col("row").is_in(pl.concat(dropped).implode()))

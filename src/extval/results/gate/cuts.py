@@ -92,5 +92,5 @@ def kept_roc_points(above: Floats, cuts: Floats, size: float, needed: float) -> 
         kept[at] = above[at] - last >= needed
         last = above[at] if kept[at] else last
     # The corners say nothing.
-    corners: Flags = np.isclose(above, 0) | np.isclose(above, size)
-    return kept | corners
+    found: Flags = kept | np.isclose(above, 0) | np.isclose(above, size)
+    return found

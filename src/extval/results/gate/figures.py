@@ -54,7 +54,7 @@ def _as_marked(frame: pl.DataFrame, declared: TableFormat, least: int) -> pl.Dat
         is_rounded &= pl.col("estimate").is_not_null()
         frame = _with_rounded(frame, frame.select(is_rounded).to_series(), declared)
     why = REASON.replace_strict(_notes(least), default=None, return_dtype=pl.String)
-    blanked = {
+    blanked: dict[str, pl.Expr] = {
         column: pl.when(~IS_HIDDEN if column in (*COUNTS, *declared.kept) else ~IS_HIDDEN & ~is_withheld).then(column)
         for column in declared.values
         if column not in declared.labels
@@ -94,7 +94,8 @@ def _with_rounded(frame: pl.DataFrame, rows: pl.Series, declared: TableFormat) -
                 scale, ends = (
                     (IDENTITY, (-np.inf, np.inf)) if differs else (MEASURES[measure].scale, MEASURES[measure].range)
                 )
-                found = _rounded_interval(*(exact[name][own] for name in names), scale, ends)
+                estimate, lower, upper = (exact[name][own] for name in names)
+                found = _rounded_interval(estimate, lower, upper, scale, ends)
                 for name, values in zip(names, found, strict=True):
                     rounded[name][own] = values
     places = rows.arg_true()

@@ -180,8 +180,8 @@ def _with_levels_whole(census: Census, tally: Tally, wanted: Flags, least: int) 
 def _decide(census: Census, least: int) -> Iterator[tuple[pl.Expr, Ints]]:
     is_large = census.totals(census.everyone.people) >= least
     shown = _with_levels_whole(census, census.everyone, is_large, least)
-    reasons = [Reason.WITHIN_SMALL, Reason.SMALL, Reason.SUBTRACTION]
-    yield pl.lit(True), np.select([~is_large[census.level] & census.is_crossed, ~is_large, ~shown], reasons)
+    kinds = [Reason.WITHIN_SMALL, Reason.SMALL, Reason.SUBTRACTION]
+    yield pl.lit(True), np.select([~is_large[census.level] & census.is_crossed, ~is_large, ~shown], kinds)
 
     own: dict[tuple[str, str], Flags] = {}
     for key, value, tally in census.differences:
