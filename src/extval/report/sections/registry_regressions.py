@@ -72,7 +72,7 @@ def _table(view: View, outcome: str) -> Table:
     for crude in view.rows("gee", outcome=outcome, adjustment="crude").iter_rows(named=True):
         both = [crude, *filter(None, [by_term.get((crude["factor"], crude["level"]))])]
         against = f" against {crude['reference']}" if crude["level"] not in (None, "yes") else ""
-        figures = [cell for row in both for cell in (Estimate.of(row), p_text(row["p"]))]
+        figures: list[Cell] = [cell for row in both for cell in (Estimate.of(row), p_text(row["p"]))]
         if adjusted and len(both) == 1:
             figures += [None, None]
             notes.append(f"{_term(crude)}: not adjusted, as it follows from the patients and the outcome rate.")
