@@ -245,7 +245,7 @@ def test_share_and_pool(tmp_path):
         assert not found_in({name: str(summary)}, SECRETS)
         assert not re.search(r"PATIENT|private|extract|alone|tiny|eventless", str(summary))
     texts = audit(extval.pool([tmp_path / "first", tmp_path / "second"], out=tmp_path / "r"), tmp_path / "r")
-    assert [name for name, text in texts.items() if str(tmp_path) in text] == ["study.yaml"]
+    assert not [name for name, text in texts.items() if str(tmp_path) in text]
 
 
 def test_cohort_and_incidence(tmp_path):

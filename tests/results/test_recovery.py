@@ -291,10 +291,10 @@ def test_everyone_less_the_women_in_a_cohort_and_its_rates(least, tmp_path):
 
 @OFF_AND_ON
 def test_a_registry_takes_no_result_of_a_few_patients(least, tmp_path):
-    saved("validate", patients(9, 4).with_columns(y=ROW % 2 == 0), tmp_path, least, **BASIC)
+    saved("validate", patients(9, 4).with_columns(y=ROW % 2 == 0), tmp_path, 1, **BASIC)
     registry = extval.registry(tmp_path / "registry.sqlite")
     if least == 1:
-        registry.add(tmp_path / "validate")
+        registry.add(tmp_path / "validate", min_group=1)
         assert registry.search().height == 1
     else:
         with pytest.raises(ExtvalError, match="fewer than 10 patients"):

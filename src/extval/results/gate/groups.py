@@ -59,15 +59,15 @@ class Groups:
             reasons = np.maximum(reasons, self._reasons(frame.with_columns(pl.col(second[1]).alias(second[0]))))
         return frame.with_columns(pl.Series(Reason.COLUMN, reasons, pl.Int8))
 
-    @property
-    def guards_individuals(self) -> bool:
-        """Whether one or two people could be isolated if every large group were known."""
+    def guarding_individuals(self) -> pl.DataFrame:
+        """The large sets that would isolate one or two people, if they could be worked out."""
+        found = [pl.DataFrame(schema=SET_KEYS)]
         for census in self.result.censuses:
             is_large = census.totals(census.everyone.people) >= self.least
             for tally in (census.everyone, *(each.tally for each in census.differences)):
-                if (census.safe(tally, is_large, min(self.least, FEWEST_UNLOCATED)) != is_large).any():
-                    return True
-        return False
+                is_safe = census.safe(tally, is_large, min(self.least, FEWEST_UNLOCATED))
+                found.append(census.sets.filter(is_large & ~is_safe))
+        return pl.concat(found)
 
     def _reasons(self, frame: pl.DataFrame) -> Ints:
         reasons = np.zeros(frame.height, dtype=np.int8)

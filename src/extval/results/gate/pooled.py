@@ -32,8 +32,11 @@ def with_blurred_pooling(tables: Tables, cluster: str, groups: Groups) -> Tables
         .agg(unknown=pl.col("group").n_unique(), sums=guards.any(), errors=(REASON == Reason.BESIDE_FEW_EVENTS).any())
         .filter(pl.col("unknown") <= MOST_SOLVED, pl.col("sums") | pl.col("errors"))
     )
-    if levels["sums"].any() and not groups.guards_individuals:
-        levels = levels.filter("errors").with_columns(sums=False)
+    if levels["sums"].any():
+        keys = ["complete", "within", "within_group"]
+        guarding = groups.guarding_individuals().filter(by=cluster).select(*keys, guarding=pl.lit(True)).unique()
+        levels = levels.join(guarding, keys, "left", nulls_equal=True)
+        levels = levels.with_columns(pl.col("sums") & pl.col("guarding").is_not_null())
     if levels.is_empty() or "pooled" not in tables:
         return tables
     errors = tables["pooled"].group_by(IS_COMPLETE, *(key for key in LEVEL if key != "complete"), "measure")
