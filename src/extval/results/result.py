@@ -17,9 +17,14 @@ ALL = "all"
 MAIN = "main"
 
 
+_NOT_FINITE = pl.any_horizontal(pl.col(pl.Float64).is_finite().not_().any(), pl.lit(False))
+
+
 def conform(name: str, frame: pl.DataFrame) -> pl.DataFrame:
     """The table with its declared columns, in order. Absent columns, NaN and infinities are null."""
     schema = TABLES[name].schema
+    if frame.schema == schema and not frame.select(_NOT_FINITE).item():
+        return frame
     if undeclared := set(frame.columns) - set(schema):
         raise AssertionError(f"table {name} does not declare {sorted(undeclared)}")
 
