@@ -195,7 +195,11 @@ def _articles(profile: Profile) -> Table | None:
     known = [name for name in names if any(row[name] is not None for row in profile.validations)]
     rows = [[row["study"], *(_fact(name, row[name]) for name in known)] for row in profile.validations]
     return (
-        Table("articles", "Where each comes from.", ["Study", *map(_FACTS.__getitem__, known)], rows) if known else None
+        Table(
+            "articles", "Where each comes from, and what it reported.", ["Study", *map(_FACTS.__getitem__, known)], rows
+        )
+        if known
+        else None
     )
 
 
