@@ -109,7 +109,9 @@ def test_designs_are_stated():
 @pytest.mark.parametrize("risk", ["risk", "0*risk + 0.2", "0*risk"])
 def test_tiny_and_degenerate_data_still_give_a_report(rows, risk):
     frame = cohort().head(rows).with_columns(event_10y=pl.int_range(rows) % 2)
-    assert "too few to judge" in words(extval.validate(frame, outcome="event_10y", risk=risk, cluster="practice"))
+    study = {"outcome": "event_10y", "risk": risk, "cluster": "practice"}
+    assert "too few to judge" in words(extval.validate(frame, **study, min_group=1))
+    assert ("too few to judge" if rows >= 10 else "Every figure is hidden") in words(extval.validate(frame, **study))
 
 
 def test_checklists_point_only_to_what_is_there():

@@ -234,10 +234,7 @@ def test_quality_checks_name_the_cluster_and_never_the_patient(tmp_path):
     options = {"outcome": "event", "time": "time", "horizon": 8, "risk": "risk", "cluster": "practice", "id": "id"}
     options["characteristic"] = ["cholesterol", "sbp", "smoker", "bmi", "age", "diabetes", "region"]
     assert extval.validate(COHORT, **options).table("quality").is_empty()
-    found = extval.validate(
-        data, out=tmp_path / "a", **options | {"characteristic": [*options["characteristic"], "id"]}
-    )
-    found = found.table("quality").filter(pl.col("variable").ne_missing("id"))
+    found = extval.validate(data, out=tmp_path / "a", **options).table("quality")
     assert set(found.select("group", "check", "variable").iter_rows()) == {
         ("P1", "units", "cholesterol"),
         ("P2", "implausible", "sbp"),
