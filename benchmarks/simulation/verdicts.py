@@ -13,8 +13,10 @@ import argparse
 import time
 import zlib
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -130,12 +132,24 @@ def findings(result):
     return found | {f"wrong {verdict}" for verdict in wrong.filter(topic="level")["verdict"]}
 
 
+@contextmanager
+def without_what_no_verdict_reads():
+    """Curves, explanations and the textbook analysis take half of a small run."""
+    with (
+        patch("extval.analyses.validation.tabulate._curves", lambda *_: ()),
+        patch("extval.analyses.validation.run.explain", lambda patients, measured, *_: measured.tables),
+        patch("extval.analyses.validation.run._textbook", lambda *_: ()),
+    ):
+        yield
+
+
 def simulate(scenario, runs, seed):
     """The share of runs with each finding."""
     count, tally = scenario.size(), Counter()
     for run in range(runs):
         patients = scenario.draw(np.random.default_rng([seed, run]), count)
-        tally.update(findings(extval.validate(patients, **scenario.options())))
+        with without_what_no_verdict_reads():
+            tally.update(findings(extval.validate(patients, **scenario.options())))
     return {finding: times / runs for finding, times in sorted(tally.items())}
 
 
