@@ -13,7 +13,7 @@ MEASURES = (
     Measure(
         "slope_horizon",
         "Slope at the horizon",
-        "Below 1, the risks at the horizon are too extreme; above 1, too timid",
+        "Below 1, the risks at the horizon are too extreme; above 1, too modest",
         1,
         few_events="round",
     ),

@@ -44,7 +44,7 @@ MEASURES = (
         "oe_follow_up", "O/E over own follow-up", "Events over those expected in the time at risk", 1, POSITIVE, LOG
     ),
     _rounded("intercept", "Calibration-in-the-large", "The shift that would mend the mean; above 0, too low", 0),
-    _rounded("slope", "Calibration slope", "Below 1, predictions are too extreme; above 1, too timid", 1),
+    _rounded("slope", "Calibration slope", "Below 1, predictions are too extreme; above 1, too modest", 1),
     Measure(
         "slope_interior", "Slope without risks of 0 or 1", "The slope, free of the bound on risks", 1, pooled=False
     ),
