@@ -163,3 +163,21 @@ def test_a_code_for_missing_leaves_the_other_times_whole():
     table = open_table(pl.DataFrame({"came": came}), ReadOptions.parse({"missing_code": "1900-01-01"}))
     assert table.dates("came").to_list() == [None, date(2024, 7, 1)]
     assert values(table, "(came - '2024-07-01 02:00Z') * 24") == [None, 3]
+
+
+@pytest.mark.parametrize("minutes", [330, -210, 345, 60, 0])
+@pytest.mark.parametrize("unit", ["ns", "ms"])
+def test_parquet_may_have_a_fixed_zone(tmp_path, capfd, minutes, unit):
+    zone = timezone(timedelta(minutes=minutes))
+    admitted = pd.Series(pd.to_datetime(["2024-03-01 00:10", "2024-03-01 23:50", None])).dt.tz_localize(zone)
+    left = (admitted + pd.Timedelta(hours=6)).dt.tz_convert("UTC")
+    path = tmp_path / "stays [1].parquet"
+    pd.DataFrame({"admitted": admitted.dt.as_unit(unit), "day": admitted.dt.floor("D"), "left": left}).to_parquet(path)
+    table = open_table(path)
+    assert values(table, "left - admitted") == [0.25, 0.25, None]
+    assert values(table, "hour(admitted)") == [0, 23, None]
+    assert values(table, "day == '2024-03-01'") == [True, True, None]
+    assert table.as_given().height == 3
+    assert not capfd.readouterr().err
+    with pytest.raises(pl.exceptions.PolarsError):  # The user's own polars is as strict as before.
+        pl.Series([datetime(2024, 3, 1)]).dt.replace_time_zone("Nowhere")

@@ -24,6 +24,7 @@ from extval.records.raw import Column, RawTable
 from extval.tables import Table, open_table
 from extval.tables.sources.base import File
 from extval.tables.sources.decoding import Utf8Text
+from extval.tables.sources.frames import scanned_parquet
 
 # Files up to this size may have been saved by hand, and get the lenient reader. Larger ones stream through the engine.
 SMALL_BYTES = 50_000_000
@@ -232,7 +233,8 @@ def _check_one_form(name: str, files: Sequence[str]) -> None:
 
 def _parquet_columns(file: str) -> list[str]:
     try:
-        return pl.scan_parquet(file, glob=False).collect_schema().names()
+        with scanned_parquet(Path(file)) as rows:
+            return rows.collect_schema().names()
     except (pl.exceptions.PolarsError, OSError):
         raise ExtvalError(f"'{file}' is not a whole Parquet file. Copy or export it again.") from None
 

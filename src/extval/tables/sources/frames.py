@@ -1,11 +1,17 @@
 """Sources whose columns have types: polars and pandas frames, and Parquet and JSON files."""
 
+import base64
 import codecs
 import hashlib
-from collections.abc import Mapping
-from contextlib import suppress
+import os
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from functools import cached_property
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +21,9 @@ from extval.expressions import Kind
 from extval.tables.sources.base import File, Source, unreadable
 
 IN_MEMORY = "the data"
+_OFFSET = r"([+-])([0-9]{2}):([0-9]{2})"
+_ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+_ENVIRONMENT = threading.RLock()
 
 
 class Frame(Source):
@@ -71,17 +80,17 @@ class JsonFile(Frame):
 class ParquetFile(Source):
     def __init__(self, file: File) -> None:
         self.name, self._file = file.name, file
-        with unreadable(self.name, "Parquet"):
-            self.headers = self._scan().collect_schema().names()
+        with self._scan() as rows:
+            self.headers = rows.collect_schema().names()
 
     @cached_property
     def height(self) -> int:
-        with unreadable(self.name, "Parquet"):
-            return int(self._scan().select(pl.len()).collect().item())
+        with self._scan() as rows:
+            return int(rows.select(pl.len()).collect().item())
 
     def read(self, uses: Mapping[int, Kind | None]) -> dict[int, pl.Series]:
-        with unreadable(self.name, "Parquet"):
-            return dict(zip(uses, self._scan().select(pl.nth(list(uses))).collect(), strict=True))
+        with self._scan() as rows:
+            return dict(zip(uses, map(_without_fixed_zone, rows.select(pl.nth(list(uses))).collect()), strict=True))
 
     def in_pandas(self, position: int) -> Any | None:
         if find_spec("pyarrow") is None:
@@ -95,8 +104,40 @@ class ParquetFile(Source):
     def digest(self) -> str:
         return self._file.digest()
 
-    def _scan(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self._file.place(), glob=False, hive_partitioning=False)
+    @contextmanager
+    def _scan(self) -> Iterator[pl.LazyFrame]:
+        with unreadable(self.name, "Parquet"), scanned_parquet(self._file.place()) as rows:
+            yield rows
+
+
+@contextmanager
+def scanned_parquet(place: bytes | Path) -> Iterator[pl.LazyFrame]:
+    """Polars panics at a zone such as +05:30 unless told not to, which only the environment can do."""
+    schema = pl.read_parquet_metadata(place).get("ARROW:schema", "")
+    rows = pl.scan_parquet(place, glob=False, hive_partitioning=False)
+    if not re.search(_OFFSET.encode(), base64.b64decode(schema)):
+        yield rows
+        return
+    with _ENVIRONMENT:
+        before = os.environ.get(_ANY_ZONE)
+        os.environ[_ANY_ZONE] = "1"
+        try:
+            yield rows
+        finally:
+            if before is None:
+                del os.environ[_ANY_ZONE]
+            else:
+                os.environ[_ANY_ZONE] = before
+
+
+def _without_fixed_zone(cells: pl.Series) -> pl.Series:
+    offset = re.fullmatch(_OFFSET, getattr(cells.dtype, "time_zone", None) or "")
+    if offset is None:
+        return cells
+    assert isinstance(cells.dtype, pl.Datetime)
+    instants = cells.to_physical().cast(pl.Datetime(cells.dtype.time_unit)).dt.cast_time_unit("us")
+    ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3]))
+    return _with_offsets(instants + (ahead if offset[1] == "+" else -ahead), instants)
 
 
 def from_pandas(column: Any) -> pl.Series:
@@ -130,10 +171,13 @@ def _zoned(column: Any) -> pl.Series:
     instants = pl.Series(values=column.dt.tz_convert("UTC").dt.tz_localize(None).to_numpy("M8[us]", na_value=None))
     with suppress(pl.exceptions.PolarsError):
         return instants.dt.replace_time_zone("UTC").dt.convert_time_zone(str(column.dt.tz))
-    clocks = from_pandas(column.dt.tz_localize(None))
+    return _with_offsets(from_pandas(column.dt.tz_localize(None)), instants)
+
+
+def _with_offsets(clocks: pl.Series, instants: pl.Series) -> pl.Series:
+    """Polars knows only the zones that have names. Text can hold any offset."""
     if clocks.equals(clocks.dt.truncate("1d")):
         return clocks
-    # Polars knows only the zones that have names. Text can hold any offset.
     minutes = (clocks - instants).dt.total_minutes()
     offsets = {
         each: f"{'-' if each < 0 else '+'}{abs(each) // 60:02}:{abs(each) % 60:02}"
