@@ -8,6 +8,8 @@ import polars as pl
 
 from extval.arrays import Floats, Ints
 from extval.errors import ExtvalError
+from extval.expressions import Expression
+from extval.expressions.functions import FUNCTIONS
 from extval.expressions.syntax import Node
 from extval.predictors.schema import as_number
 from extval.tables import Table
@@ -19,6 +21,7 @@ _VARIANTS = [code for nines in _NINES for code in (nines - 1, nines - 2, *(nines
 _HIGH = frozenset([*_USUAL, *_VARIANTS]) - {66.0}
 _SMALL_NEGATIVE = frozenset([-1.0, -2.0, -3.0, -4.0, -5.0])
 _LOW = frozenset([-7.0, -8.0, -9.0, -9.9, -9.99, -66.0, *(-code for code in _HIGH)]) | _SMALL_NEGATIVE
+CODES = _HIGH | _LOW | {9.0}
 _AMONG_REAL = (99.0, 999.0, 9999.0, 99999.0, -99.0, -999.0)
 # With fewer other values than this, their spread says too little to doubt an age of 99.
 _ENOUGH = 30
@@ -31,6 +34,7 @@ _STEPPED = 10
 # A spike is a matter of shares, which so many rows show.
 _SAMPLED = 200_000
 _ARITHMETIC = ("+", "-", "*", "/", "^")
+_ORDERS = ("<", "<=", ">", ">=")
 
 
 def refuse_codes(table: Table, column: str, foreseen: Collection[float] = ()) -> None:
@@ -51,6 +55,26 @@ def refuse_codes(table: Table, column: str, foreseen: Collection[float] = ()) ->
         f"and looks like a code for unknown, in {rows.sum():,} of {len(values):,} rows. If it means missing, give "
         f"--missing-code {argument}. If it is real, give --not-missing {argument}."
     )
+
+
+def refuse_codes_in_groups(table: Table, expression: Expression) -> None:
+    """Stop where a rule or a subgroup has judged a code by its size, as `age >= 65` would an age of 999.
+
+    `table` holds the rows that stay. Their narrowed range can set a real value apart, so all rows must show the code.
+    """
+    for column in _measured(expression.tree):
+        if codes := set(codes_in(numbers_in(table.origin, column))):
+            refuse_codes(table, column, (CODES - codes) | numbers_named([expression.tree], column))
+
+
+def _measured(tree: Node) -> list[str]:
+    """The names whose size counts, and not merely which value they hold."""
+    steps = (
+        node
+        for node in tree.walk()
+        if node.op in (*_ARITHMETIC, *_ORDERS) or (node.op == "call" and FUNCTIONS[node.value].takes == "number")
+    )
+    return list(dict.fromkeys(arg.value for step in steps for arg in step.args if arg.op == "name"))
 
 
 def numbers_in(table: Table, column: str) -> pl.Series:

@@ -262,3 +262,26 @@ def test_an_exclusion_is_not_judged_by_the_outcome_and_can_be_set_aside():
         selected(data, **options)
     assert len(selected(data, recode="diabetes=1:yes,2:no", **options)) == data["smoker"].sum()
     assert len(selected(data, **options | {"map": SCORE2["map"] | {"diabetes": "no"}})) == 400
+
+
+@pytest.mark.parametrize(
+    "options", [{"where": "sbp >= 140"}, {"subgroup": "bands(sbp, 140)"}, {"split": "sbp / 10 > 14"}], ids=str
+)
+def test_a_code_is_not_taken_for_a_high_value_by_a_rule_or_a_subgroup(options):
+    data, options = cohort(1), {"outcome": "event", "score": "age", **options}
+    with pytest.raises(ExtvalError, match="--missing-code sbp=999"):
+        extval.validate(planted(data, "sbp", 999), **options)
+    declared = extval.validate(planted(data, "sbp", 999), missing_code="sbp=999", **options)
+    assert_frame_equal(declared.estimates, extval.validate(planted(data, "sbp", None), **options).estimates)
+
+
+@pytest.mark.parametrize(
+    "rules", [["sbp != 120"], ["sbp > 120", "sbp != 999"], ["120 < sbp < 300"], ["sbp > 120 or sbp == 999"]], ids=str
+)
+def test_a_rule_that_removes_a_code_or_only_names_values_stops_nothing(rules):
+    assert len(selected(planted(cohort(1), "sbp", 999), outcome="event", score="age", where=rules))
+
+
+def test_a_rule_does_not_set_a_real_value_apart():
+    data = cohort(1).with_columns(points=pl.col("id") % 10)
+    assert len(selected(data, outcome="event", score="age", where="points < 2 or points > 8"))

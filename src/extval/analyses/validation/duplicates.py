@@ -41,11 +41,12 @@ def refuse_duplicates(patients: Patients) -> None:
         is_copy = rows.select(~pl.struct(pl.all()).is_first_distinct()).to_series() & cells.is_not_null()
         copies = int(is_copy.sum())
         if _is_wholesale(copies, table.height) and people >= TELLS_APART * (cells.count() - copies):
+            argument = column if column.isidentifier() else f'"{column}"'
             raise ExtvalError(
                 f"{table.locate(is_copy.arg_true()[0], column)}: this row repeats an earlier one in every column, "
                 f"'{column}' included, as do {copies:,} of the {table.height:,} rows. Counted as further patients, "
                 "they would make every interval too narrow. If they are copies, remove them from the data. If they "
-                f"are real, give --id {column}, which allows for people with several rows."
+                f"are real, give --id {argument}, which allows for people with several rows."
             )
 
 

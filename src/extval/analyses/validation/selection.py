@@ -23,7 +23,7 @@ from extval.parallel import ahead
 from extval.predictors.base import Predictor
 from extval.predictors.build import build_predictors, predicts_values
 from extval.predictors.checking import checked_inputs, refuse_coded_inputs
-from extval.predictors.codes import numbers_named, refuse_codes
+from extval.predictors.codes import numbers_named, refuse_codes, refuse_codes_in_groups
 from extval.predictors.schema import as_number
 from extval.progress import announce, logger
 from extval.stats.ties import tied_times
@@ -88,6 +88,8 @@ def select_patients(
     patients = Patients(table, _checked_outcome(table, options, outcomes[0]), outcomes, predictors, flow=flow)
     patients = _eligible(_with_checked_inputs(_with_design(patients, options), is_imputed))
     _refuse_codes_in_further_inputs(patients.table, options)
+    for rule in rules_on_patients(table, options):
+        refuse_codes_in_groups(table, parse(rule, table))
     if not (may_repeat or options.id or options.frequency or is_imputed):
         refuse_duplicates(patients)
     patients = replace(patients, subgroups=[read_subgroup(patients.table, text) for text in dict.fromkeys(subgroups)])
@@ -164,6 +166,7 @@ def read_subgroup(table: Table, text: str) -> Grouping:
             f"{table.name}: '{text}' has more levels than the {MOST_SUBGROUP_LEVELS} that a subgroup may have. "
             f'Cut a number into bands, as in "bands({text}, 50, 65)", or give it as --cluster.'
         )
+    refuse_codes_in_groups(table, parse(text, table))
     return subgroup
 
 
