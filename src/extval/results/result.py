@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from extval.errors import ExtvalError, suggest
 from extval.results.catalogue import TABLES
 from extval.results.census import Census
 
@@ -74,6 +75,8 @@ def matching(frame: pl.DataFrame, **keys: str | float | None) -> pl.DataFrame:
 
 @cache
 def _empty(name: str) -> pl.DataFrame:
+    if name not in TABLES:
+        raise ExtvalError(f"A result has no table '{name}'.{suggest(name, TABLES)} Its own are in result.tables.")
     return pl.DataFrame(schema=TABLES[name].schema)
 
 

@@ -157,3 +157,9 @@ def test_outcome_codings_agree(no, yes, options):
 def test_intervals_follow_the_level():
     row = whole(extval.validate(COHORT, level=0.9, **BINARY), "slope")
     assert row["upper"] - row["estimate"] == agrees(1.6448536 * row["se"])
+
+
+def test_a_table_that_no_result_has_is_named():
+    result = extval.validate(COHORT, **BINARY)
+    with pytest.raises(extval.ExtvalError, match=r"no table 'estimate'\. Did you mean 'estimates'"):
+        result.table("estimate")
