@@ -14,6 +14,7 @@ from extval.expressions.expression import levels_of
 from extval.predictors.estimators.adapter import Adapter
 from extval.predictors.estimators.frames import BLANK, Operations
 from extval.predictors.estimators.originals import declared_missing, original, pandas_index
+from extval.predictors.estimators.spelling import chosen_text
 from extval.tables import Table
 from extval.tables.store import Lock
 
@@ -118,17 +119,18 @@ class Feed:
     sources: Mapping[str, Expression]
     library: Operations
     # By the table as it was opened: the development data are another.
-    _originals: dict[tuple[Table, str], _Original | None] = field(default_factory=dict)
+    _originals: dict[tuple[Table, str, str], _Original | None] = field(default_factory=dict)
     _lock: Lock = field(default_factory=Lock)
 
     def cells(self, table: Table, imputed: Container[str] = ()) -> dict[str, Cells]:
         """`imputed` holds the columns that are imputed for this model."""
         rows, found = table.origin_rows(), {}
         for feature, source in self.sources.items():
-            own = self._original(table.opened, feature)
-            found[feature] = (
-                self._derived(source, table) if own is None else own.seen_in(table, rows, own.column in imputed)
-            )
+            own = self._original(table.opened, feature, source.column)
+            if own is None:
+                found[feature] = self._derived(feature, table, imputed)
+            else:
+                found[feature] = own.seen_in(table, rows, own.column in imputed)
         return found
 
     def frame(self, cells: Mapping[str, Cells], table: Table, rows: Ints) -> Any:
@@ -138,19 +140,18 @@ class Feed:
         return self.library.frame(columns, None if index is None else index[table.origin_rows()[rows]])
 
     def is_category(self, table: Table, feature: str) -> bool:
-        own = self._original(table.opened, feature)
+        own = self._original(table.opened, feature, self.sources[feature].column)
         return own is not None and (feature in self.model.levels or self.library.is_category(own.cells.values))
 
-    def _original(self, opened: Table, feature: str) -> _Original | None:
-        with self._lock:
-            if (opened, feature) not in self._originals:
-                self._originals[opened, feature] = self._read(opened, feature)
-            return self._originals[opened, feature]
-
-    def _read(self, opened: Table, feature: str) -> _Original | None:
-        column = self.sources[feature].column
+    def _original(self, opened: Table, feature: str, column: str | None) -> _Original | None:
         if column is None or column not in opened.columns:
             return None
+        with self._lock:
+            if (opened, feature, column) not in self._originals:
+                self._originals[opened, feature, column] = self._read(opened, feature, column)
+            return self._originals[opened, feature, column]
+
+    def _read(self, opened: Table, feature: str, column: str) -> _Original | None:
         values = original(opened, column, self.library, self.model, feature)
         if values is None:
             return None
@@ -158,15 +159,27 @@ class Feed:
         places = np.where(declared, BLANK, np.arange(len(declared), dtype=np.int32))
         return _Original(opened, column, self.library, Cells(values, places, declared | self.library.missing(values)))
 
-    def _derived(self, source: Expression, table: Table) -> Cells:
-        kind = source.kind(table)
-        if kind == "flag" and source.column and not set(source.labels(table).unique().drop_nulls()) <= _PLAIN_FLAGS:
-            kind = "label"
-        if kind == "date":
-            values = _as_on_the_clock(source.timestamps(table))
-        else:
-            values = source.labels(table).cast(pl.String) if kind == "label" else source.numbers(table)
+    def _derived(self, feature: str, table: Table, imputed: Container[str]) -> Cells:
+        def text_in(column: str) -> pl.Series | None:
+            if (own := self._original(table.opened, feature, column)) is None:
+                return None
+            cells = own.seen_in(table, table.origin_rows(), column in imputed)
+            return self.library.text(self.library.take(cells.values, cells.places))
+
+        source = self.sources[feature]
+        values = None if source.kind(table) == "date" else chosen_text(source, table, text_in)
+        if values is None:
+            values = _evaluated(source, table)
         return Cells(self.library.converted(values), np.arange(len(values)), values.is_null().to_numpy())
+
+
+def _evaluated(source: Expression, table: Table) -> pl.Series:
+    kind = source.kind(table)
+    if kind == "flag" and source.column and not set(source.labels(table).unique().drop_nulls()) <= _PLAIN_FLAGS:
+        kind = "label"
+    if kind == "date":
+        return _as_on_the_clock(source.timestamps(table))
+    return source.labels(table).cast(pl.String) if kind == "label" else source.numbers(table)
 
 
 def _as_on_the_clock(stamps: pl.Series) -> pl.Series:

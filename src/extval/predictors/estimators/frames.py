@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from extval.arrays import Flags, Ints
+from extval.tables.sources.frames import from_pandas
 
 Library = Literal["pandas", "polars"]
 # In place of a row's number: the cell is missing.
@@ -57,6 +58,10 @@ class Pandas:
     @staticmethod
     def codes(cells: Any) -> Ints:
         return np.asarray(cells.factorize()[0])
+
+    @staticmethod
+    def text(cells: Any) -> pl.Series | None:
+        return Polars.text(from_pandas(cells))
 
     @staticmethod
     def joined(pieces: Sequence[Any]) -> Any:
@@ -132,6 +137,11 @@ class Polars:
     @staticmethod
     def codes(cells: Any) -> Ints:
         return np.asarray(cells.cast(pl.String).rank("dense").fill_null(0))
+
+    @staticmethod
+    def text(cells: Any) -> pl.Series | None:
+        """None for cells of another type."""
+        return cells.cast(pl.String) if cells.dtype in (pl.String, pl.Enum, pl.Categorical) else None
 
     @staticmethod
     def joined(pieces: Sequence[Any]) -> Any:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from extval.arrays import Flags, Ints
+from extval.arrays import Flags, Floats, Ints
 from extval.errors import ExtvalError
 from extval.predictors.estimators.feed import Cells, Feed
 from extval.tables import Table
@@ -23,6 +23,7 @@ class Findings:
     feed: Feed
     refused: Sequence[str] = ()  # features that are missing in some row, where the model then fails or gives NaN
     unsafe: Sequence[str] = ()  # features that are complete here, and of which it needs at least one
+    reorders: bool = False  # whether its values come in another order than the rows that it is given
 
 
 def try_out(feeds: Sequence[Feed], table: Table, horizon: float | None, with_gaps: bool) -> Findings:
@@ -36,6 +37,8 @@ def try_out(feeds: Sequence[Feed], table: Table, horizon: float | None, with_gap
             continue
         trial = _Trial(feed, table, cells, horizon)
         if len(trial.rows):
+            if trial.reorders():
+                return Findings(feed, reorders=True)
             return trial.findings() if with_gaps else Findings(feed)
         unobserved = unobserved or [name for name, own in cells.items() if own.missing.all()]
     return Findings(feeds[0], unobserved)
@@ -65,10 +68,26 @@ class _Trial:
         refused = [name for name in self.incomplete if not self._takes_gaps_in([name])]
         return Findings(self.feed, refused, [] if self._takes_gaps_in(complete) else complete)
 
+    def reorders(self) -> bool:
+        """As by a sort or a join. A model whose rows bear on one another gives a lone row other values, so passes."""
+        together, backwards = self._values(self.rows), self._values(self.rows[::-1])
+        if together is None or backwards is None or np.allclose(together, backwards[::-1]):
+            return False
+        singles = [each for row in self.rows if (each := self._values(np.array([row]))) is not None]
+        if len(singles) < len(self.rows):
+            return False
+        alone = np.vstack(singles)
+        return np.allclose(np.sort(alone, axis=0), np.sort(together, axis=0)) and not np.allclose(alone, together)
+
     def _takes_gaps_in(self, features: Collection[str]) -> bool:
         return not features or bool(self._predicts(self.rows, features).all())
 
     def _predicts(self, rows: Ints, blank: Collection[str] = ()) -> Flags:
+        values = self._values(rows, blank)
+        return np.zeros(len(rows), dtype=np.bool_) if values is None else np.asarray(np.isfinite(values).all(axis=1))
+
+    def _values(self, rows: Ints, blank: Collection[str] = ()) -> Floats | None:
+        """A row of numbers for each row. None if the model fails."""
         model = self.feed.model
         cells = {**self.filled, **{name: self.blanked[name] for name in blank}}
         try:
@@ -79,8 +98,6 @@ class _Trial:
                 else:
                     given = model.survival(frame, [self.horizon]).T
             values = np.asarray(given, dtype=float)
-            if len(values) == len(rows):
-                return np.asarray(np.isfinite(values.reshape(len(rows), -1)).all(axis=1))
+            return values.reshape(len(rows), -1) if len(values) == len(rows) else None
         except Exception:
-            pass
-        return np.zeros(len(rows), dtype=np.bool_)
+            return None
