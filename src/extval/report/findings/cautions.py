@@ -7,6 +7,7 @@ from extval.report.blocks import Note
 from extval.report.findings.verdict import Verdict, counts, judged_measures, short_name
 from extval.report.view import Target, View
 from extval.results.catalogue import verdicts as v
+from extval.results.result import ALL
 
 MOST_STEPS = 3
 
@@ -81,14 +82,16 @@ def losses(view: View) -> Iterator[Note]:
     found = next((loss for target in view.targets if (loss := Verdict.of(target, v.LOSS))), None)
     flow = view.info.get("flow") or ()
     steps = [step for step in flow if step["removed"] and step.get("reason") in v.LOSSES]
-    if found is None or not steps:
+    # Where so few remain that the verdict is hidden, the loss is most in need of telling. The flow shows it anyway.
+    is_judged = any(target.rows("verdicts", by=ALL, topic=v.LOSS).height for target in view.targets)
+    if not is_judged or not steps:
         return
     steps.sort(key=lambda step: -step["removed"])
     lost = sum(step["removed"] for step in steps)
     before = lost + flow[-1]["remaining"]
     causes = "; ".join(f"{step['step']}: {step['removed']:,}" for step in steps[:MOST_STEPS])
     text = f"{lost:,} of {before:,} rows ({wording.percent(lost / before, 0)}) were left out ({causes})."
-    if found.verdict == v.LOPSIDED:
+    if found is not None and found.verdict == v.LOPSIDED:
         how, way = ("more", "lowers") if found.measure == "events" else ("less", "raises")
         text += f" They had the event {how} often than the rest, so leaving them out {way} the observed risk."
     else:
