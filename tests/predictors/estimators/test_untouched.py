@@ -299,3 +299,71 @@ def test_a_function_of_columns_never_meets_a_missing_value_unasked():
     assert extval.validate(frame, outcome="y", model=rule, imputations=2).info["missing"]["method"] == "impute"
     assert extval.validate(frame, outcome="y", model=rule, missing="as-is").info["missing"]["method"] == "as-is"
     assert extval.predict(frame, model=rule)["risk"].null_count() == 30
+
+
+SMOKING = NEW["smoking"].mask(NEW["visits"] < 4)
+ANSWERS = NEW["frail"].map({True: "Yes", False: "No"})
+
+
+@pytest.mark.parametrize("form", ["pandas", "polars", "csv", "parquet"])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("coalesce(smoking, 'A')", SMOKING.fillna("A")),
+        ("ifelse(age > 60, factor(smoking), 'former ')", SMOKING.where(NEW["age"] > 60, "former ")),
+        ("ifelse(smoking == 'a', 'a', smoking)", SMOKING.replace("A", "a")),
+        ("ifelse(age > 60, coalesce(answer, answer), missing)", ANSWERS.where(NEW["age"] > 60)),
+        ("lookup(code, {1: 'A', 2: 'a'}, missing)", NEW["code"].map({1: "A", 2: "a"})),
+    ],
+    ids=range(5),
+)
+def test_text_that_a_mapping_chooses_keeps_its_spelling(form, text, expected, tmp_path):
+    model = Recorder(["age", "habit"])
+    extval.predict(
+        given_as(form, NEW.assign(smoking=SMOKING, answer=ANSWERS), tmp_path), model=model, map={"habit": text}
+    )
+    given = pd.Series(model.of_size(len(NEW))[0]["habit"].to_list())
+    assert given.fillna("none").to_list() == expected.fillna("none").to_list()
+
+
+def by_age(data):
+    return expit(data["age"] / 20 - 3)
+
+
+@pytest.mark.parametrize(
+    ("data", "model"),
+    [
+        (NEW, lambda data: by_age(data.sort_values("age"))),
+        (NEW, lambda data: by_age(data.sort_values("code")).to_numpy()),
+        (NEW.set_axis(NEW.index - 1000), lambda data: by_age(data.sort_index())),
+        (pl.from_pandas(NEW), lambda data: by_age(data.sort("age"))),
+        (NEW.sort_values("age").iloc[[0, 2, 1, *range(3, len(NEW))]], lambda data: by_age(data.sort_values("age"))),
+    ],
+)
+def test_values_in_another_order_than_the_rows_are_refused(data, model):
+    with pytest.raises(ExtvalError, match="in another order"):
+        extval.validate(data, outcome="dead", model=model)
+
+
+@pytest.mark.parametrize(
+    ("data", "model"),
+    [
+        (NEW, lambda data: by_age(data.sort_values("age")).loc[data.index]),
+        (NEW.sort_values("age"), lambda data: by_age(data.sort_values("age", kind="stable"))),
+        (NEW.set_axis(NEW.index - 1000), lambda data: by_age(data.reset_index(drop=True))),
+        (NEW, lambda data: by_age(data).cummax()),
+    ],
+)
+def test_values_in_the_order_of_the_rows_are_taken(data, model):
+    assert_allclose(predicted(data, model=model), model(data))
+
+
+def test_an_event_names_a_class_only_of_the_outcome_that_was_fitted():
+    fit = LogisticRegression().fit(OLD[["age"]], OLD["dead"] + 1)
+    for options in ({}, {"event": 1}):
+        with pytest.raises(ExtvalError, match=r"To say which, pass a function.*\[:, 1\] gives the risk of '2'"):
+            extval.validate(NEW, outcome="dead", model=fit, **options)
+    picked = extval.validate(NEW, outcome="dead", model=lambda data: fit.predict_proba(data[["age"]])[:, 1])
+    assert_measures_of(picked, NEW["dead"], own(fit, NEW))
+    survived = extval.validate(NEW.assign(status=NEW["dead"] + 1), outcome="status", event=1, model=fit)
+    assert_measures_of(survived, 1 - NEW["dead"], 1 - own(fit, NEW))

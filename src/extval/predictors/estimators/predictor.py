@@ -14,8 +14,9 @@ from extval.expressions import Expression, Kind, parse
 from extval.options.prediction import PredictionOptions
 from extval.predictors.base import Input, Prediction, Predictor
 from extval.predictors.binding import find_source
+from extval.predictors.codes import CODES
 from extval.predictors.description import Gives, describe
-from extval.predictors.estimators.adapter import Adapter
+from extval.predictors.estimators.adapter import Adapter, comes_from
 from extval.predictors.estimators.choice import adapter_for, name_of
 from extval.predictors.estimators.feed import Feed
 from extval.predictors.estimators.frames import LIBRARIES
@@ -67,7 +68,7 @@ class EstimatorPredictor(Predictor):
         self.named = bool(names)
         self.sources = {key: _source(key, name, table, matching) for key in names or table.origin.columns}
         self._described = matching.describe_names(self.sources)
-        self._class = _event_class(name, self.model.classes, getattr(options, "event", ()))
+        self._class = _event_class(name, self.model.classes, options, table)
         missing = getattr(options, "missing", "auto")
         # A function of columns is an equation, not a fit: in it `age > 60` is silently false for NaN.
         self._takes_gaps = self.named and (missing == "as-is" or (missing == "auto" and not self.model.by_keyword))
@@ -83,6 +84,8 @@ class EstimatorPredictor(Predictor):
     def inspect(self, table: Table) -> None:
         horizon = self.setting.horizons[0] if self.has_curves or self.model.takes_horizon else None
         found = try_out(list(self._feeds(table)), table, horizon, self._takes_gaps)
+        if found.reorders:
+            raise self._out_of_order()
         self.feed = found.feed
         self._inputs: dict[str, Input] = {}
         # The features without which a row gets no prediction.
@@ -103,6 +106,8 @@ class EstimatorPredictor(Predictor):
     def foreseen_codes(self, column: str) -> set[float]:
         """A level that the model was fitted on, such as 99, is no slip."""
         features = [key for key, source in self.sources.items() if source.column == column]
+        if features and all(key in self.model.levels and not self.model.levels[key] for key in features):
+            return set(CODES)  # CatBoost keeps which columns are categories, but not their levels.
         numbers = (as_number(str(level)) for key in features for level in self.model.levels.get(key, ()))
         return {number for number in numbers if number is not None}
 
@@ -196,7 +201,11 @@ class EstimatorPredictor(Predictor):
             ) from error
 
     def _output(self, frame: Any, horizon: float | None) -> Floats:
-        count, values = len(frame), np.asarray(self.model.output(frame, horizon), dtype=float)
+        count, index = len(frame), getattr(frame, "index", None)
+        given = self.model.output(frame, horizon)
+        if _is_reordered(given, index):
+            raise self._out_of_order()
+        values = np.asarray(given, dtype=float)
         if values.ndim == 2 and self.model.gives == "risk" and values.shape[1] == max(len(self.model.classes), 2):
             values = values[:, self._class]
         elif self._class == 0:
@@ -204,6 +213,12 @@ class EstimatorPredictor(Predictor):
         if values.shape not in ((count,), (count, 1)):
             raise ExtvalError(f"{self.name} must give one number for each of {count:,} rows, not shape {values.shape}.")
         return values.reshape(-1)
+
+    def _out_of_order(self) -> ExtvalError:
+        return ExtvalError(
+            f"{self.name} gives its values in another order than the rows that it gets, as after a sort or a join, so "
+            "they would go to the wrong patients. Put them back in order, in pandas by returning risk.loc[data.index]."
+        )
 
     def _risks(self, values: Floats, table: Table) -> Floats:
         remedy = "Pass it as score= if it gives an index, or as prediction= for a continuous outcome."
@@ -221,6 +236,14 @@ class _Available:
         return find_source(str(name), self.matching.entry(str(name)), self.table) is not None
 
 
+def _is_reordered(given: Any, index: Any | None) -> bool:
+    """Whether pandas' labels show it, where too few rows are out of place for the trial to meet them."""
+    if index is None or not comes_from(given, "pandas") or not hasattr(given, "index") or given.index.equals(index):
+        return False
+    is_renumbered = np.array_equal(given.index, np.arange(len(index)))
+    return not is_renumbered and len(given) == len(index) and bool(index.isin(given.index).all())
+
+
 def _source(feature: str, name: str, table: Table, matching: Matching) -> Expression:
     text = find_source(feature, matching.entry(feature), table)
     if text is None:
@@ -230,17 +253,29 @@ def _source(feature: str, name: str, table: Table, matching: Matching) -> Expres
     return parse(text, table)
 
 
-def _event_class(name: str, classes: Sequence[Any], event: Sequence[str]) -> int:
+def _event_class(name: str, classes: Sequence[Any], options: PredictionOptions, table: Table) -> int:
     if not classes:
         return 1
     labels = [str(label) for label in classes]
-    named = [at for at, label in enumerate(labels) if level_key(label) in map(level_key, map(str, event))]
-    if len(named) == 1:
+    events = {level_key(str(event)) for event in getattr(options, "event", ())}
+    named = [at for at, label in enumerate(labels) if level_key(label) in events]
+    # The lowest of some codes is seldom the event: the 1 of an outcome of 0 and 1 is not that of classes 1 and 2.
+    is_doubtful = named == [0] and as_number(labels[0]) is not None and not _outcome_holds(labels[1:], options, table)
+    if len(named) == 1 and not is_doubtful:
         return named[0]
     flags = [as_flag(label) for label in labels]
     if sorted(map(str, flags)) == ["False", "True"]:
         return flags.index(True)
+    by_event = "name it with event=, or " if _outcome_holds(labels, options, table) else ""
     raise ExtvalError(
-        f"{name} has the classes {', '.join(labels[:10])}, and it is not clear which is the event. Name it with "
-        "event=, or pass a function that picks its column from predict_proba."
+        f"{name} has the classes {', '.join(labels[:10])}, and it is not clear which is the event. To say which, "
+        f"{by_event}pass a function that picks its column: lambda data: fit.predict_proba(data[COLUMNS])[:, "
+        f"{len(labels) - 1}] gives the risk of '{labels[-1]}'."
     )
+
+
+def _outcome_holds(labels: Sequence[str], options: PredictionOptions, table: Table) -> bool:
+    if (outcome := getattr(options, "outcome", None)) is None:
+        return False
+    column = parse(outcome, table).column
+    return column is not None and all(table.level(column, label) is not None for label in labels)
