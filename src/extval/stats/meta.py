@@ -25,9 +25,9 @@ def t_quantile(level: float, df: float) -> float:
     return float(ndtri(share) if np.isinf(df) else stdtrit(df, share)) if df > 0 else np.nan
 
 
-def least_se(common_se: Floats | float, level: float, df: float) -> Floats:
+def least_se(common_se: float, level: float, df: float) -> float:
     """The SE at which a t interval is as wide as the common-effect one."""
-    return np.asarray(common_se) * t_quantile(level, np.inf) / t_quantile(level, df)
+    return common_se * t_quantile(level, np.inf) / t_quantile(level, df)
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class MixedFit:
         moved = [hierarchy.at(self._wide_tau2, self.parent_tau2).mean[0] for hierarchy in (self.hierarchy, self._wide)]
         scatter = np.hypot(self._robust[0], (moved[1] - moved[0]) / WIDER_BY)
         # A few clusters can agree by chance far better than their sizes allow.
-        return float(max(scatter, float(least_se(self.common_se, 0.95, self.df))))
+        return float(max(scatter, least_se(self.common_se, 0.95, self.df)))
 
     @property
     def common_se(self) -> float:
@@ -94,7 +94,7 @@ class MixedFit:
         Where one unit dominates, the rest say too little of τ to take it as known, so it is also integrated out.
         """
         t = t_quantile(level, self.df)
-        reach = t * max(self.se, float(least_se(self.common_se, level, self.df)))
+        reach = t * max(self.se, least_se(self.common_se, level, self.df))
         # The correction is a series in t, which says nothing once t is large.
         shift = self._state.skewness() * (2 * min(t, MOST_SKEWED_T) ** 2 + 1) / 6 * self.se
         lower, upper = self.mean - reach + min(shift, 0), self.mean + reach + max(shift, 0)

@@ -31,8 +31,8 @@ def add_pooled(
         return
     estimate = _natural(clusters, pooling, np.array([fit.mean + pooling.lift]))[0]
     stretch = _stretch(clusters, pooling, fit)
-    lower, upper = np.sort(_natural(clusters, pooling, np.array(fit.interval(level)) + pooling.lift))
-    lower, upper = _no_narrower_than_common_effect(clusters, pooling.used, lower, upper, level)
+    limits = np.sort(_natural(clusters, pooling, np.array(fit.interval(level)) + pooling.lift))
+    lower, upper = _no_narrower_than_common_effect(clusters, pooling.used, limits, level)
     se = fit.se * stretch / clusters.measure.scale.derivative(estimate)
     row |= {"estimate": estimate, "se": se, "lower": lower, "upper": upper, "df": fit.df}
 
@@ -51,18 +51,13 @@ def add_pooled(
     add(fit.parent_tau2, True, by=parent, k=fit.top_units, note=few)
 
 
-def _no_narrower_than_common_effect(
-    clusters: Clusters, used: Flags, lower: float, upper: float, level: float
-) -> tuple[float, float]:
+def _no_narrower_than_common_effect(clusters: Clusters, used: Flags, limits: Floats, level: float) -> Floats:
     """The fit's own variances are smoothed. Where every cluster has an SE, readers can check against those."""
     scale = clusters.measure.scale
     se = (clusters.se * scale.derivative(clusters.estimate))[used]
-    limits = scale.forward(np.array([lower, upper]))
-    short = normal_quantile(level) * np.sum(se**-2) ** -0.5 - np.ptp(limits) / 2
-    if not short > 0:
-        return lower, upper
-    lower, upper = clusters.natural(limits + np.array([-short, short]))
-    return lower, upper
+    scaled = scale.forward(limits)
+    short = normal_quantile(level) * np.sum(se**-2) ** -0.5 - np.ptp(scaled) / 2
+    return clusters.natural(scaled + np.array([-short, short])) if short > 0 else limits
 
 
 def add_detail(output: Output, clusters: Clusters, pooling: Pooling, level: float) -> None:

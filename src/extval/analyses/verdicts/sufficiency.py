@@ -58,7 +58,7 @@ def _follow_up(evidence: Evidence, patients: int) -> Iterator[Row]:
 
 def _losses(evidence: Evidence, counts: Row) -> Iterator[Row]:
     """One row for the whole flow. `measure` says which way a lopsided loss leans."""
-    flow = evidence.info.get("flow") or ()
+    flow = evidence.info.get("flow") or []
     steps = [step for step in flow if step["removed"] and step.get("reason") in v.LOSSES]
     # The flow counts events by the last horizon.
     if not steps or evidence.keys["horizon"] != max(evidence.info["outcome"].get("horizons") or [None]):

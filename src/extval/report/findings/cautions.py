@@ -80,7 +80,7 @@ def _unsound(target: Target) -> Iterator[str]:
 def losses(view: View) -> Iterator[Note]:
     """A large or lopsided loss of patients, with its largest causes."""
     found = next((loss for target in view.targets if (loss := Verdict.of(target, v.LOSS))), None)
-    flow = view.info.get("flow") or ()
+    flow = view.info.get("flow") or []
     steps = [step for step in flow if step["removed"] and step.get("reason") in v.LOSSES]
     # Where so few remain that the verdict is hidden, the loss is most in need of telling. The flow shows it anyway.
     is_judged = any(target.rows("verdicts", by=ALL, topic=v.LOSS).height for target in view.targets)

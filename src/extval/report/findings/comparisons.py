@@ -68,9 +68,9 @@ def ranking(targets: Sequence[Target]) -> str | None:
     """All the models at one horizon, in the order of their estimates."""
     thresholds = targets[0].rows("decisions", by=ALL)["threshold"].to_list()
     middle = thresholds[len(thresholds) // 2] if thresholds else None
-    benefits = [target.row("decisions", by=ALL, threshold=middle) for target in targets]
-    if middle is not None and all(benefits):
-        by, values = f"net benefit at {threshold_text(middle)}", [row and row["net_benefit"] for row in benefits]
+    benefits = [row for target in targets if (row := target.row("decisions", by=ALL, threshold=middle))]
+    if middle is not None and len(benefits) == len(targets):
+        by, values = f"net benefit at {threshold_text(middle)}", [row["net_benefit"] for row in benefits]
     else:
         measure = "c" if targets[0].view.is_risk else "r2"
         by, values = _NAMES[measure], [(target.whole.get(measure) or {}).get("estimate") for target in targets]
