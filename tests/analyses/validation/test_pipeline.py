@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import extval
+from extval import report
 from extval.analyses.validation import measuring
 from extval.simulate.cohort import Truth, simulate_cohort
 from tests.support import agrees, one, printed, whole
@@ -163,3 +164,9 @@ def test_a_table_that_no_result_has_is_named():
     result = extval.validate(COHORT, **BINARY)
     with pytest.raises(extval.ExtvalError, match=r"no table 'estimate'\. Did you mean 'estimates'"):
         result.table("estimate")
+
+
+def test_a_loss_is_told_even_if_it_leaves_too_few_to_show():
+    only_first = COHORT.with_columns(pl.when(pl.col("practice").is_first_distinct()).then("practice"))
+    said = " ".join(report.summary(extval.validate(only_first, **BINARY, cluster="practice")).split())
+    assert "were left out (Cluster missing: 3,994)" in said

@@ -267,3 +267,10 @@ def test_a_missing_stratum_is_imputed_though_the_partial_hazard_does_not_need_it
 def test_a_curve_for_everyone_is_no_model():
     with pytest.raises(ExtvalError, match="no fitted covariates"):
         extval.predict(NEW, model=lifelines.KaplanMeierFitter().fit(OLD["years"], OLD["event"]))
+
+
+def test_a_category_of_catboost_is_no_code_for_unknown():
+    frame = patients(3).replace({"code": {10: 99}})
+    settings = {"iterations": 3, "verbose": 0, "thread_count": 1, "allow_writing_files": False}
+    fit = catboost.CatBoostClassifier(cat_features=["code"], **settings).fit(frame[["age", "code"]], frame["dead"])
+    assert_allclose(predicted(frame, model=fit), fit.predict_proba(frame[["age", "code"]])[:, 1])
