@@ -91,6 +91,8 @@ class Result:
     attachments: dict[str, str] = field(default_factory=dict)
     # Who lies behind each group's figures, for the gate. It is never stored.
     censuses: Sequence[Census] = ()
+    # Of a summary of other results: its tables as made from what those show. The gate puts them in their place.
+    shown: Tables = field(default_factory=dict)
     released: bool = False  # it has passed the gate, as has any that was read from a folder
 
     def __post_init__(self) -> None:
