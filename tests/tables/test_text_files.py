@@ -110,8 +110,8 @@ def test_an_accent_far_down_the_file(table_of, in_small_pieces):
         (CLEAN + "\nTotal,108,0.875,1\n", "row 6: 'Total' starts a row of totals"),
         (CLEAN.replace("age", "risk"), "two columns called 'risk': numbers 2 and 3"),
         (CLEAN.replace("age", "Risk").replace("risk", "RISK"), "both 'Risk' and 'RISK'"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short or damaged"),
-        (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "cut short or damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short or damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-8] + bytes(8), "cut short or damaged"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not a table"),
     ],
 )
