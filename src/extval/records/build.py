@@ -38,6 +38,7 @@ def build(design: Design, folder: Path, source: str, engine: Engine, out: Path) 
     ledger, beside = Ledger(), Beside(folder, engine.scratch)
     records = open_records(Store(source, design, engine), design)
     _check_needs(design, records)
+    _check_deaths(design, records, ledger)
     for warning in records.warnings:
         ledger.warn(warning)
     announce("Reading the patients")
@@ -68,6 +69,18 @@ def _check_needs(design: Design, records: Records) -> None:
             "Entry has 'after_practice_start', but the source has no practices with start dates. "
             "Add that table under 'practices', or remove the key."
         )
+
+
+def _check_deaths(design: Design, records: Records, ledger: Ledger) -> None:
+    """A cohort with no events is plain to see, and still gives predictors. Lost competing events would go unseen."""
+    if records.deaths is not None or "death" in records.patients.fields:
+        return
+    lack = "the source has no dates of death. Add OMOP's DEATH table, a table under 'deaths' or the patients' 'death'"
+    for name, outcome in design.outcomes.items():
+        if outcome.death == "compete":
+            raise ExtvalError(f"Death competes with '{name}', but {lack}; or remove 'death: compete'.")
+        if outcome.all_deaths:
+            ledger.warn(f"The outcome '{name}' has no events, as {lack}.")
 
 
 def _count_measurements(plan: Plan, engine: Engine, ledger: Ledger) -> None:

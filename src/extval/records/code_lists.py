@@ -177,11 +177,14 @@ def _items_in_file(name: str, given: Codes, table: Table, column: str) -> pl.Dat
         for heading, values in choice.items():
             kept &= _rows_holding(name, table, heading, values) == keeping
     chosen = table.take(kept)
-    items = _items(given, kept.arg_true(), chosen.text(column), concept_sets.item_flags(chosen))
+    flags, picked_by = concept_sets.item_flags(chosen), set(map(table.resolve, {*given.keep, *given.drop}))
+    items = _items(given, kept.arg_true(), chosen.text(column), flags)
     if items["excluded"].all():
         raise ExtvalError(f"The code list '{name}' takes no code from {table.name}. Check its column, keep and drop.")
     concept_sets.check_one_set(name, chosen)
-    headings.check_one_coding(name, given.coding, chosen, column, set(map(table.resolve, {*given.keep, *given.drop})))
+    headings.check_one_coding(name, given.coding, chosen, column, picked_by)
+    if "excluded" not in flags:
+        headings.check_none_rejected(name, chosen, picked_by)
     return items
 
 

@@ -5,6 +5,7 @@ import re
 from extval.errors import ExtvalError
 from extval.records.codings import CONCEPTS
 from extval.tables import Table
+from extval.tables.cells import FLAG_WORDS
 
 _OF_CODING = {
     "read": ("readcode", "readv2code", "read2code", "readv2", "read2"),
@@ -15,6 +16,8 @@ _OF_CODING = {
 }
 _OF_ANY_CODING = ("conceptcode", "code", "codes")
 _NAMING_THE_CODING = ("codingsystem", "codesystem", "vocabulary", "vocabularyid", "vocab", "terminology")
+# The columns in which a list's reviewers give their verdict, each with the value that rejects a code.
+_VERDICTS = {"exclude": True, "excluded": True, "isexcluded": True, "include": False, "included": False}
 
 
 def find_column(table: Table, *headings: str) -> str | None:
@@ -56,3 +59,17 @@ def check_one_coding(name: str, coding: str, table: Table, column: str, picked_b
             f"The code list '{name}' is in {coding}, but column '{label}' of {table.name} names several codings: "
             f"{'; '.join(present.head(12))}. Say which rows to use, as in keep: {{{label}: {present[0]}}}."
         )
+
+
+def check_none_rejected(name: str, table: Table, picked_by: set[str]) -> None:
+    """Outside ATLAS no format says what such a column means: it may reject a code, or mark patients to exclude."""
+    for heading, rejecting in _VERDICTS.items():
+        column = find_column(table, heading)
+        if column is None or column in picked_by:
+            continue
+        for cell in table.text(column).drop_nulls().unique(maintain_order=True):
+            if FLAG_WORDS.get(cell.lower()) == rejecting:
+                raise ExtvalError(
+                    f"The code list '{name}' takes rows of {table.name} that have '{cell}' in column '{column}'. To "
+                    f"leave them out, add drop: {{{column}: '{cell}'}}; to take every row, keep: {{{column}: '*'}}."
+                )

@@ -65,7 +65,13 @@ class Codes(Saved):
                 raise ValueError(f"'{key}' needs 'file'")
         if self.units and self.below is None and self.above is None:
             raise ValueError("'units' here converts values for 'below' or 'above'; a measurement takes its own")
+        _check_limits(self.above, self.below, "a part of the list")
         return self
+
+
+def _check_limits(above: float | None, below: float | None, each: str) -> None:
+    if above is not None and below is not None and above >= below:
+        raise ValueError(f"no value is both above {above:g} and below {below:g}. For either, make each {each}")
 
 
 class ListFile(Saved):
@@ -103,6 +109,7 @@ class Test(Part):
     def _check(self) -> Self:
         if self._one_of("of", "missing") == "missing" and not self.is_bare:
             raise ValueError("'is', 'below' and 'above' go with 'of'")
+        _check_limits(self.above, self.below, "a test of its own, under 'exclude' or 'any'")
         return self
 
     @property
@@ -167,6 +174,16 @@ class Predictor(Part):
             raise ValueError(f"'{key}' does not go with '{self.kind}'")
         if self.gap and self.after:
             raise ValueError("a window closes either a 'gap' before entry or some time 'after' it")
+        if self.within.mean_days < self.gap.mean_days:
+            raise ValueError(
+                f"the window would open {self.within} before entry, but close {self.gap} before it. "
+                "Both count from entry, so make 'within' longer than 'gap'"
+            )
+        if self.recency.mean_days < self.gap.mean_days:
+            raise ValueError(
+                f"the last record must be within {self.recency} of entry, but the window closes {self.gap} before it. "
+                "Give a 'latest_within' that is longer than 'gap', or 'any'"
+            )
         if self.category is not None and isinstance(self.category, str) != (self.by is not None):
             raise ValueError("give 'category' a code list and 'by' its column of levels, or each level its own list")
         return self

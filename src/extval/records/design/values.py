@@ -1,5 +1,6 @@
 """The kinds of value that a cohort file holds."""
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import date
@@ -24,6 +25,12 @@ class Span:
 
     def __bool__(self) -> bool:
         return self.days != 0 and self.months != 0
+
+    @property
+    def mean_days(self) -> float:
+        if self.months is not None:
+            return self.months * 365.25 / 12
+        return math.inf if self.days is None else self.days
 
 
 def _counted(number: int, unit: str) -> str:
