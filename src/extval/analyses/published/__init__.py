@@ -9,24 +9,25 @@ import polars as pl
 from extval.analyses.pooling import pool_estimates
 from extval.analyses.published.influence import leave_one_out
 from extval.analyses.published.moderators import regress_on_moderators
-from extval.analyses.published.reading import read_reports
+from extval.analyses.published.reading import read_reports, readable_by
 from extval.analyses.published.restoring import restore
-from extval.analyses.validation.flow import meeting
 from extval.arrays import Ints
 from extval.errors import ExtvalError
 from extval.expressions import parse
+from extval.expressions.syntax import quote_name, shorten
 from extval.options.pool import PoolOptions
 from extval.results.catalogue import MEASURES, TABLES
 from extval.results.result import MAIN, Result, keyed
 from extval.tables import Table, open_table
 from extval.tables.cells import NOT_REPORTED
+from extval.tables.numbers import look_like_numbers
 
 
 def pool_published(options: PoolOptions) -> Result:
     if not options.measures:
         raise ExtvalError("Say which columns to pool: --c, --oe (or --events with --expected), --slope or --intercept.")
     whole = open_table(options.data, options.model_copy(update={"missing_code": options.missing_code + NOT_REPORTED}))
-    rows = _selected(whole, options.where)
+    rows = _selected(whole, options)
     table = whole.take(rows)
     reports, given = read_reports(whole, table, options), _given_names(whole, table, rows, options.cluster)
     for row in (
@@ -49,7 +50,7 @@ def pool_published(options: PoolOptions) -> Result:
     )
     if "estimates" in tables:
         estimates = estimates.join(tables["estimates"], on=["group", "measure"], how="left")
-    moderators = {text: _moderator(whole, table, text) for text in options.moderator}
+    moderators = {text: _moderator(table, text, options) for text in options.moderator}
     tables |= regress_on_moderators(estimates, names, moderators, options.level)
     # The table's own order is often that of publication, which a reader wants to keep.
     order = pl.col("measure").cast(pl.Enum(options.measures)), pl.col("group").cast(pl.Enum(names))
@@ -79,8 +80,12 @@ def _in_words(rules: tuple[str, ...]) -> str | None:
     return " and ".join(rule if len(rules) == 1 else f"({rule})" for rule in rules) or None
 
 
-def _selected(table: Table, rules: tuple[str, ...]) -> Ints:
-    kept, where = np.flatnonzero(meeting(table, rules)), _in_words(rules)
+def _selected(table: Table, options: PoolOptions) -> Ints:
+    kept, where = np.arange(table.height), _in_words(options.where)
+    for rule in options.where:
+        expression = parse(rule, table)
+        holds = expression.flags(readable_by(expression, table.take(kept), options))
+        kept = kept[holds.fill_null(False).to_numpy()]
     if not len(kept):
         raise ExtvalError(f"No row of {table.name} meets --where '{where}'." if where else f"{table.name} has no rows.")
     return kept
@@ -104,9 +109,21 @@ def _distinct(given: list[str]) -> tuple[pl.Series, list[str]]:
     return pl.Series(names, dtype=pl.String), [name for name, count in counts.items() if count > 1]
 
 
-def _moderator(whole: Table, table: Table, text: str) -> pl.Series:
-    expression = parse(text, whole)
-    return expression.numbers(table) if expression.kind(table) == "number" else expression.labels(table)
+def _moderator(table: Table, text: str, options: PoolOptions) -> pl.Series:
+    expression = parse(text, table)
+    table = readable_by(expression, table, options)
+    if expression.kind(table) == "number":
+        return expression.numbers(table)
+    if column := expression.column:
+        # Among so few rows, one cell such as 'about 70' would turn each number into a category.
+        cells = table.text(column)
+        is_number = look_like_numbers(cells)
+        for row in (~is_number & cells.is_not_null()).arg_true()[:1] if is_number.sum() > cells.count() / 2 else ():
+            raise ExtvalError(
+                f"{table.locate(row, column)}: '{shorten(cells[row], 40)}' is not a number, though most of its "
+                f'column is. Correct it or, if they are categories, give --moderator "factor({quote_name(column)})".'
+            )
+    return expression.labels(table)
 
 
 def _check_usable(estimates: pl.DataFrame, table: Table) -> None:

@@ -18,8 +18,15 @@ _WITH_PRECISION = (
     rf"(?i)^(?<estimate>{_NUMBER})(?: ?[(\[]|[,;] ) ?(?:{_INTERVAL}|SE ?[:=]? ?(?<se>{_NUMBER})|NR) ?[)\]]?$"
 )
 _INTERVAL_ALONE = rf"(?i)^[(\[]? ?{_INTERVAL} ?[)\]]?$"
+_POINT_BETWEEN_THOUSANDS = r"^[1-9][0-9]{0,2}\.[0-9]{3}$"
 _RAISED_POINT = "([0-9])·([0-9])"
 _SHARE_AFTER_COUNT = r"\s*\([0-9.,·]+ ?%\)$"
+# A mean or median with its spread, whatever that is: 64 (12), 64 ± 12, 64 [IQR 55-72]. Not a count with its share.
+_WITH_SPREAD = (
+    rf"(?i)^({_NUMBER}) ?(?:(?:±|\+/-) ?{_NUMBER}|[(\[](?:(?:SD|IQR|range)[:,=]? ?|± ?)?"
+    rf"{_NUMBER}(?: ?(?:to|[-−–—;,]) ?{_NUMBER})?[)\]])$"
+)
+_COUNT_WITH_SHARE = r"^[0-9][0-9., ]*\([0-9.,]+ ?%\)$"
 
 
 def measure_parts(table: Table, columns: Iterable[str], options: PoolOptions) -> dict[str, Table]:
@@ -44,25 +51,53 @@ def limit_part(table: Table, columns: Iterable[str], side: str, options: PoolOpt
         alone, beside = (text.str.extract_groups(form).struct.unnest() for form in (_INTERVAL_ALONE, _WITH_PRECISION))
         limits = alone[side].fill_null(beside[side])
         if limits.count() or _has_raised_points(table, column):
+            text = text.set(beside["estimate"].is_not_null(), None)  # an estimate with its SE has no limits
             _check_level(table, column, alone["level"].fill_null(beside["level"]), options)
             table = table.replace({column: _numbers(table, column, limits.fill_null(text), options.decimal)})
     return table
 
 
-def with_counts(table: Table, n: str, others: Iterable[str], decimal: str | None) -> Table:
+def with_counts(table: Table, columns: Iterable[str], n: str | None, decimal: str | None) -> Table:
     """Patients come in whole numbers, which settles whether 5,200 is thousands, for them and for their events."""
-    try:
-        table.numbers(n)
-    except ExtvalError:
-        marks = [mark for mark in ("point", "comma") if _are_whole(table.text(n), mark)]
-        decimal = decimal or (marks[0] if len(marks) == 1 else None)
-    for column in (n, *others):
-        try:
-            table.numbers(column)
-        except ExtvalError:
+    settled = None if n is None or decimal else _mark_of_counts(table, n)
+    for column in columns:
+        numbers = _as_read(table, column)
+        is_thousands = settled == "comma" and table.text(column).str.contains(_POINT_BETWEEN_THOUSANDS).any()
+        if numbers is None or is_thousands:
             text = table.text(column).str.replace(_SHARE_AFTER_COUNT, "")
-            table = table.replace({column: _numbers(table, column, text, decimal)})
+            table = table.replace({column: _numbers(table, column, text, decimal or settled)})
     return table
+
+
+def leading_figures(table: Table, columns: Iterable[str], options: PoolOptions) -> Table:
+    """For a rule or a moderator: the table with each cell's first figure, where others follow it."""
+    for column in columns:
+        text = _text(table, column)
+        for row in text.str.contains(_COUNT_WITH_SHARE).arg_true()[:1]:
+            raise ExtvalError(
+                f"{table.locate(row, column)}: '{shorten(text[row], 40)}' holds a count and a share. Give the one "
+                "that is wanted a column of its own."
+            )
+        first = text.str.extract(_WITH_PRECISION).fill_null(text.str.extract(_WITH_SPREAD))
+        if first.count() or _has_raised_points(table, column):
+            table = table.replace({column: _numbers(table, column, first.fill_null(text), options.decimal)})
+    return table
+
+
+def _as_read(table: Table, column: str) -> pl.Series | None:
+    try:
+        return table.numbers(column)
+    except ExtvalError:
+        return None
+
+
+def _mark_of_counts(table: Table, n: str) -> str | None:
+    """None where the patients read as whole numbers already, or under both marks."""
+    numbers = _as_read(table, n)
+    if numbers is not None and (numbers == numbers.round()).all():
+        return None
+    marks = [mark for mark in ("point", "comma") if _are_whole(table.text(n), mark)]
+    return marks[0] if len(marks) == 1 else None
 
 
 def _are_whole(text: pl.Series, mark: str) -> bool:

@@ -5,7 +5,7 @@ from math import inf
 
 import polars as pl
 
-from extval.analyses.published.cells import limit_part, measure_parts, with_counts
+from extval.analyses.published.cells import leading_figures, limit_part, measure_parts, with_counts
 from extval.errors import ExtvalError
 from extval.expressions import Expression, parse
 from extval.options.base import UnusedOption, flag_name
@@ -66,11 +66,32 @@ def read_reports(whole: Table, table: Table, options: PoolOptions) -> pl.DataFra
     return reports
 
 
+def readable_by(expression: Expression, table: Table, options: PoolOptions) -> Table:
+    """The table with plain numbers in the columns that a rule or a moderator does not use as labels."""
+    n, counts = _count_columns(table, options)
+    is_arithmetic = not any(node.op in ("text", "call") for node in expression.tree.walk())
+    used = [column for column, kind in expression.uses.items() if kind == "number" or (kind is None and is_arithmetic)]
+    table = with_counts(table, [column for column in used if column in counts], n, options.decimal)
+    return leading_figures(table, used, options)
+
+
+def _count_columns(table: Table, options: PoolOptions) -> tuple[str | None, list[str]]:
+    """The column of patients, and all the columns of counts."""
+    columns = [parse(text, table).column if text else None for text in (options.n, options.events, options.expected)]
+    return columns[0], [column for column in columns if column]
+
+
 def _reported(table: Table, expressions: dict[str, Expression], options: PoolOptions) -> dict[str, pl.Series]:
     """A column of limits or SEs comes before those in the estimate's own cell."""
-    n, *others = (expressions[name].column if name in expressions else None for name in ("n", "events", "expected"))
+    n, counts = _count_columns(table, options)
+    table = with_counts(table, counts, n, options.decimal)
     if n is not None:
-        table = with_counts(table, n, filter(None, others), options.decimal)
+        patients = table.numbers(n)
+        for row in (patients != patients.round()).arg_true()[:1]:
+            raise ExtvalError(
+                f"{table.locate(row, n)}: there cannot be {patients[row]:g} patients. Write the number with no mark "
+                "between thousands, or round it."
+            )
     reported: dict[str, pl.Series] = {}
     beside: dict[str, pl.Series] = {}
     for name, expression in expressions.items():
