@@ -100,3 +100,14 @@ def test_typed_columns_lose_nothing(table_of):
         ("007", 1, 0.1, "250,10", date(2020, 1, 31), "5%"),
         ("12", None, 0.25, "250,1", None, "1"),
     ]
+
+
+@pytest.mark.parametrize(("missing", "real"), [("999", "LDH=999"), ("sbp=999", "999")])
+def test_a_code_for_one_column_comes_before_a_code_for_all(table_of, missing, real):
+    table = table_of("ldh,sbp\n999,999\n200,120\n", missing_code=missing, not_missing=real)
+    assert (table.numbers("ldh")[0], table.numbers("sbp")[0]) == (999, None)
+
+
+def test_a_code_cannot_be_both_missing_and_real(table_of):
+    with pytest.raises(ExtvalError, match="both name '999' in 'ldh'"):
+        table_of("ldh\n999\n", missing_code="ldh=998,999", not_missing="ldh=999")

@@ -1,10 +1,10 @@
 """How the user's tables are read."""
 
 import codecs
-from collections.abc import Mapping
-from typing import Annotated, Literal
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from extval.options.base import Flag, Options, Repeated
 
@@ -46,6 +46,15 @@ def _spelled_out(codes: object) -> object:
         return codes
     listed = {column: values if isinstance(values, list | tuple) else [values] for column, values in codes.items()}
     return [f"{column}={value}" for column, values in listed.items() for value in values]
+
+
+def codes_by_column(given: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each code of 'bmi=998,999' or '-99' in lower case, after its column's name. An empty name means all."""
+    for item in given:
+        name, equals, values = item.partition("=")
+        if not equals or not name.strip():
+            name, values = "", item
+        yield from ((name.strip(), code.strip().lower()) for code in values.split(","))
 
 
 class ReadOptions(Options):
@@ -90,3 +99,12 @@ class ReadOptions(Options):
         Annotated[str, AfterValidator(_as_encoding)] | None,
         Flag("The encoding of a text file, such as cp1252, where its letters leave it open.", "NAME"),
     ] = None
+
+    @model_validator(mode="after")
+    def _check_codes_agree(self) -> Self:
+        missing = {(name.lower(), code) for name, code in codes_by_column(self.missing_code)}
+        for name, code in codes_by_column(self.not_missing):
+            if (name.lower(), code) in missing:
+                place = f" in '{name}'" if name else ""
+                raise ValueError(f"--missing-code and --not-missing both name '{code}'{place}. Keep one of them.")
+        return self

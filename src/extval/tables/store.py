@@ -14,7 +14,7 @@ import polars as pl
 
 from extval.errors import ExtvalError, suggest
 from extval.expressions import Kind, fold
-from extval.options.reading import ReadOptions
+from extval.options.reading import ReadOptions, codes_by_column
 from extval.tables.cells import Rules
 from extval.tables.column import Column
 from extval.tables.labels import Coded, as_text
@@ -159,9 +159,13 @@ class Part:
         return name
 
     def _rules(self, name: str) -> Rules:
+        # What is said of one column comes before what is said of all.
+        missing, real = (_codes_for(name, given) for given in (self.options.missing_code, self.options.not_missing))
+        own_missing = _codes_for(name, self.options.missing_code, shared=False)
+        real = tuple(code for code in real if code not in own_missing)
         return Rules(
-            missing_codes=_codes_for(name, self.options.missing_code),
-            not_missing=_codes_for(name, self.options.not_missing),
+            missing_codes=tuple(code for code in missing if code not in real),
+            not_missing=real,
             decimal=self.options.decimal,
             date_order=self.options.date_order,
             century_start=self.options.century_start,
@@ -273,12 +277,7 @@ def _column_names(source: Source) -> list[str]:
     return unguard(pl.Series(names, dtype=pl.String)).to_list() if source.spells_missing else names
 
 
-def _codes_for(column: str, given: Iterable[str]) -> tuple[str, ...]:
-    codes: list[str] = []
-    for item in given:
-        name, equals, values = item.partition("=")
-        if not equals or not name.strip():
-            codes += item.split(",")
-        elif _name_key(name) == _name_key(column):
-            codes += values.split(",")
-    return tuple(code.strip().lower() for code in codes)
+def _codes_for(column: str, given: Iterable[str], shared: bool = True) -> tuple[str, ...]:
+    """With `shared`, those given for every column too."""
+    key = _name_key(column)
+    return tuple(code for name, code in codes_by_column(given) if (_name_key(name) == key if name else shared))
