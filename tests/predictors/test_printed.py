@@ -498,3 +498,59 @@ def test_shared_tables(tmp_path, faults, file, kind, expected):
 def test_shared_refusals(tmp_path, faults, file, message):
     with pytest.raises(ExtvalError, match=message):
         made(tmp_path, faults / file, kind="logistic")
+
+
+@pytest.mark.parametrize("summary", ["summary", "summary2"])
+@pytest.mark.parametrize("method", ["logit", "probit", "ols"])
+def test_what_statsmodels_prints_says_what_was_fitted(tmp_path, method, summary):
+    formulas = pytest.importorskip("statsmodels.formula.api")
+    patients = simulated_for_statsmodels()
+    fit = getattr(formulas, method)("y ~ np.log(size) * sex", patients).fit()
+    source = ("fit.txt", str(getattr(fit, summary)()))
+    with pytest.raises(ExtvalError, match="--kind says cox"):
+        made(tmp_path, source, data=patients, kind="cox")
+    risks = predicted(patients, made(tmp_path, source, data=patients))
+    assert risks == pytest.approx(fit.predict(patients).to_list(), abs=3e-4)
+
+
+def test_other_output_of_statsmodels(tmp_path):
+    formulas = pytest.importorskip("statsmodels.formula.api")
+    patients = simulated_for_statsmodels()
+    with pytest.raises(ExtvalError, match="cannot be read: 'QuantReg'"):
+        made(tmp_path, ("q.txt", str(formulas.quantreg("size ~ y", patients).fit().summary2())), kind="linear")
+    fit = formulas.logit("y ~ size + sex", patients).fit()
+    path = made(tmp_path, ("fit.txt", str(fit.params)), data=patients, kind="logistic")
+    assert predicted(patients, path) == pytest.approx(fit.predict(patients).to_list(), abs=1e-5)
+
+
+def simulated_for_statsmodels():
+    pandas, generator = pytest.importorskip("pandas"), np.random.default_rng(1)
+    size, sex = generator.lognormal(0, 0.5, 300), generator.choice(["F", "M"], 300)
+    return pandas.DataFrame({"size": size, "sex": sex, "y": generator.binomial(1, size / (1 + size))})
+
+
+def test_exponents_as_tibble_lines_them_up(tmp_path):
+    text = """\
+# A tibble: 2 × 5
+  term        estimate std.error statistic  p.value
+  <chr>          <dbl>     <dbl>     <dbl>    <dbl>
+1 (Intercept)   -3.25     0.326      -9.99 1.75e-23
+2 treated       -0.268    0.0956     -2.81 4.99e- 3
+"""
+    assert equation(made(tmp_path, ("t.txt", text), kind="logistic")) == {"intercept": -3.25, "treated": -0.268}
+
+
+def test_a_papers_thresholds_and_powers(tmp_path):
+    text = "Term,Coefficient\nIntercept,-3\nAge ≥ 65 years,0.5\nSBP (<110 mmHg),0.25\nBMI²,0.001\n"
+    patients = pl.DataFrame({"age": [65, 64], "sbp": [110, 109], "bmi": [20, 30]})
+    path = made(tmp_path, ("t.csv", text), data=patients, kind="linear")
+    assert predicted(patients, path) == pytest.approx([-3 + 0.5 + 0.4, -3 + 0.25 + 0.9])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"time_unit": "years"}, "--time-unit would have no effect"), ({"levels": ["sex=F,M", "sex=M,X"]}, "given twice")],
+)
+def test_no_option_is_passed_over(tmp_path, options, message):
+    with pytest.raises(ExtvalError, match=message):
+        made(tmp_path, REFERENCE / "glm.txt", **options)

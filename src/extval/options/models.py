@@ -12,8 +12,12 @@ from extval.options.times import TimeUnit
 def _levels(value: Any) -> Any:
     if isinstance(value, dict):
         return value
-    pairs = (str(item).partition("=") for item in (value if isinstance(value, list | tuple) else [value]))
-    return {name.strip(): split_list(levels) for name, _, levels in pairs}
+    found: dict[str, list[str]] = {}
+    for item in value if isinstance(value, list | tuple) else [value]:
+        name, _, levels = str(item).partition("=")
+        if found.setdefault(name.strip(), split_list(levels)) != split_list(levels):
+            raise ValueError(f"'{name.strip()}' is given twice. List all its levels at once")
+    return found
 
 
 class FromTableOptions(Options):

@@ -21,10 +21,13 @@ _STUB = re.compile(
     re.IGNORECASE,
 )
 _STARS = re.compile(r"\s+(?:\*{1,3}|\.)\s*$")
-# Rules, tibble's types and comments, and R's prompts.
+# Rules, tibble's types and comments, R's prompts, and the last line of a pandas series.
 _DECORATION = re.compile(
-    r"\s*(?:[-=_─]{3,}\s*|(?:<\w+>\s*)+|# (?:A tibble|[…ℹ ]).*|>(?: [\w.:]+(?:\(.*\)| <- .*))?\s*)"
+    r"\s*(?:[-=_─]{3,}\s*|(?:<\w+>\s*)+|# (?:A tibble|[…ℹ ]).*|>(?: [\w.:]+(?:\(.*\)| <- .*))?\s*"
+    r"|(?:Name: .*, )?dtype: float[0-9]+)"
 )
+# R prints '< 2e-16', and tibble lines up exponents as in '4.99e- 3'.
+_SPLIT_FIGURE = re.compile(r"(?<!\S)(<(?= [0-9.]+e-)|-?[0-9.]+e[-+])( +)(?=[0-9])")
 _FOOTER = re.compile(
     r"\s*(?:Signif\. codes|\(Dispersion|(?:Null|Residual) deviance|Residual standard error|Concordance ?=|Scale ?="
     r"|Scale fixed|Likelihood ratio test|Loglik\(|Omnibus:|n= ?[0-9])"
@@ -105,7 +108,7 @@ def _read_body(lines: Sequence[Line], top: str, printed: Printed) -> None:
     continued: int | None = None  # the next row, in a later block of a table that was too wide
     in_footer = in_other_table = False
     for line in lines:
-        text = _STARS.sub("", line.text[:width])
+        text = _SPLIT_FIGURE.sub(r"\2\1", _STARS.sub("", line.text[:width]))
         if re.match(r"#.* more rows?", line.text):
             raise ExtvalError(f"{line.where}: R has left rows out. Save the table with write.csv(), and give that.")
         if not text.strip() or _DECORATION.fullmatch(text):
@@ -213,7 +216,7 @@ def _trailing_figures(text: str, most: int) -> list[tuple[Figure | None, int, in
         opens_row = figures_in(" ".join(before.split()[-1:]) or "x") is None
         if opens_row and (in_name or (is_whole and placed and (len(figures) > 1 or word[0][0] in "<>"))):
             break
-        if opens_row and before.count("(") > before.count(")"):
+        if opens_row and len(re.findall(r"[(\[]", before)) > len(re.findall(r"[)\]]", before)):
             break
         placed[:0] = [(figure, *word.span()) for figure in figures]
     return placed

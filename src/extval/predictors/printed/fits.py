@@ -45,6 +45,11 @@ _KIND_OF_TITLE = {
     r"cox regression|cox proportional|PHREG procedure": "cox",
     r"linear regression|Root MSE|OLS regression|REG procedure": "linear",
 }
+# statsmodels names the class that was fitted. With None, the kind depends on a link.
+_KIND_OF_CLASS = {
+    **{"Logit": "logistic", "Probit": "probit", "PH Reg": "cox", "GLM": None, "GEE": None},
+    **dict.fromkeys(("OLS", "WLS", "GLS", "RLM"), "linear"),
+}
 _LINK = re.compile(r"Link function\s*:?\s*(?:g\(u\).*\[(?P<stata>[^\]]+)\]|(?P<word>\w+))", re.IGNORECASE)
 _NUMBER = r"(-?[0-9]*\.?[0-9]+(?:e[-+]?[0-9]+)?)"
 
@@ -189,6 +194,12 @@ def _kind_from_words(name: str, text: str) -> str | None:
             f"In {name}, SAS modelled {modelled[1]}={modelled[2]}, so every sign is the reverse of the event's. Fit "
             f"it again with {modelled[1]}(event=last)."
         )
+    fitted = re.search(r"(?m)^Model: +(PH Reg|\w+)", text)
+    if fitted and re.search(r"No\. Observations:|Sample size:", text):
+        if fitted[1] not in _KIND_OF_CLASS:
+            raise ExtvalError(f"{name} is from a kind of model that cannot be read: '{fitted[1]}'. {_BY_HAND}")
+        if kind := _KIND_OF_CLASS[fitted[1]]:
+            return kind
     if link := _LINK.search(text):
         is_binary = bool(re.search(r"binomial|bernoulli", text, re.IGNORECASE))
         return _kind_from_link(name, link["stata"] or link["word"], is_binary)

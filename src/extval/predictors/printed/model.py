@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from extval.errors import ExtvalError
+from extval.options.base import UnusedOption
 from extval.options.models import FromTableOptions
 from extval.predictors.printed.categories import Known, with_variables
 from extval.predictors.printed.fits import RISK_OF_LINK, Fit, fit_in, refuse_other_models
@@ -32,6 +33,12 @@ def model_from_table(path: Path, options: FromTableOptions, data: Table | None) 
     if not estimated:
         raise ExtvalError(f"{path.name} holds no coefficients. Give one term a line, then its coefficient.")
     kind = _kind(path.name, printed, fit, options)
+    if options.time_unit and kind not in PARAMETRIC:
+        raise UnusedOption(
+            "time_unit",
+            f"it is for parametric survival models, and this one is {kind}. Leave it out: --baseline and --horizon "
+            "carry their own units.",
+        )
     translator = Translator(known, fit, rows)
     factors = {id(row): translator.factors(row) for row in rows if not _parameter(row, kind)}
     keys = [_parameter(row, kind) or translator.text(factors[id(row)]) for row in estimated]

@@ -13,7 +13,7 @@ from extval.predictors.printed import transformations
 from extval.predictors.printed.categories import Known
 from extval.predictors.printed.fits import Fit
 from extval.predictors.printed.r_calls import read_call, split_outside_brackets
-from extval.predictors.printed.rows import Row
+from extval.predictors.printed.rows import TYPESET, Row
 from extval.predictors.schema import as_number, level_key
 from extval.progress import logger
 from extval.yaml_files import Inline
@@ -31,6 +31,14 @@ _PER = re.compile(
     r"(?: increase| increment)?\)?",
     re.IGNORECASE,
 )
+_THRESHOLD = re.compile(
+    rf"(?P<name>{_WORDS}),? ?(?P<bracket>\()?(?P<sign>[<>]=?|[≤≥]) ?(?P<cut>[0-9]+(?:\.[0-9]+)?) ?(?P<unit>{_UNIT})"
+    r"(?(bracket)\))",
+    re.IGNORECASE,
+)
+# These mean in numpy what they mean in an expression.
+_NUMPY = re.compile(r"\b(?:np|numpy)\.(?=(?:log|log2|log10|log1p|exp|sqrt|abs)\()")
+_POWERS = {"²": 2, "³": 3}
 _NO_TERMS = re.compile(
     r"(?:baseline (?:survival|hazard)|s0|s_0|c[ -](?:statistic|index)|auc|brier|shrinkage|mean (?:lp|linear))\b.*"
     r"|cent(?:er|re)|(?:weibull )?(?:scale|shape)",
@@ -83,7 +91,7 @@ class Translator:
         return f"{quote_name(factor.text)} == {factor.level if numbered else quote_text(factor.level)}"
 
     def _factors(self, row: Row) -> list[Factor]:
-        term = row.name
+        term = _NUMPY.sub("", row.name)
         if _CUT_POINTS.fullmatch(row.label):
             raise ExtvalError(
                 f"'{row.label}' is one of several intercepts, as an ordinal model has. For the risk of one level or "
@@ -106,14 +114,19 @@ class Translator:
         if self.fit.is_rms:
             parts = [transformations.rms_column(part, self.fit.variables or ()) for part in term.split(" * ")]
             return [self._named_level(part) or self._expression(part) for part in parts]
-        if whole := self._column(term) or self._joined_level(term):
+        if whole := self._column(term) or self._flag_is_false(term) or self._joined_level(term):
             return [whole]
         is_sum = len(split_outside_brackets(term, r" [-+/<>=!]+ | (?:and|or) ")) > 1
         parts = split_outside_brackets(term, _JOINS if is_sum else rf"{_JOINS}| \* ")
         return [self._factor(part) for part in parts]
 
     def _factor(self, text: str) -> Factor:
-        if found := self._column(text) or self._from_formula(text) or self._from_call(text):
+        if (
+            found := self._column(text)
+            or self._flag_is_false(text)
+            or self._from_formula(text)
+            or self._from_call(text)
+        ):
             return found
         transformations.refuse_undefined(text)
         return self._named_level(text) or self._joined_level(text) or self._from_words(text) or self._expression(text)
@@ -134,6 +147,15 @@ class Translator:
         if variables and "." not in variables and text not in variables:
             return None
         return self._input(text) if self.known.data and text in self.known.data.columns else None
+
+    def _flag_is_false(self, text: str) -> Factor | None:
+        """With no intercept, or in an interaction with no main effect, R gives both dmFALSE and dmTRUE."""
+        stem = text.removesuffix("FALSE")
+        parts = (part for name in self.names for part in split_outside_brackets(name, _JOINS))
+        if stem == text or f"{stem}TRUE" not in parts:
+            return None
+        flag = self._factor(f"{stem}TRUE")
+        return Factor(f"not ({self.factor_text(flag)})", is_indicator=True)
 
     def _from_formula(self, text: str) -> Factor | None:
         """R's formula shows where a variable ends and its level begins."""
@@ -209,6 +231,11 @@ class Translator:
             return self._category(pair[1], pair[2])
         if measured := re.fullmatch(rf"({_WORDS})(?:, | \()({_UNIT})\)?", text, re.IGNORECASE):
             return self._input(self.known.name(measured[1]) or measured[1], unit=measured[2])
+        if threshold := _THRESHOLD.fullmatch(text):
+            value = self._input(self.known.name(threshold["name"]) or threshold["name"], unit=threshold["unit"])
+            return Factor(f"{value.text} {threshold['sign'].translate(TYPESET)} {threshold['cut']}", is_indicator=True)
+        if power := re.fullmatch(r"([^\W\d]\w*)([²³])", text):
+            return Factor(f"{self._input(self.known.name(power[1]) or power[1]).text}^{_POWERS[power[2]]}")
         # These would pass for arithmetic: size20-50, and beside it size>50.
         stems = {match[1] for name in self.names if (match := re.match(r"([^\W\d]+) ?[0-9.]+[-–][0-9]", name))}
         if re.match(r"([^\W\d]+) ?(?:[0-9.]+[-–+]|[<>≤≥])", text) and re.split(r"[\W\d]", text)[0] in stems:
