@@ -157,10 +157,19 @@ def test_no_model_is_dropped_from_the_summary():
 def test_two_published_studies_that_agree_on_a_fault():
     table = pl.DataFrame({"study": ["A", "B"], "oe": [0.62, 0.49], "se": [0.025, 0.023]})
     result = extval.pool(table, cluster="study", oe="oe", oe_se="se")
-    found, weight = verdict(result, "level"), (table["oe"] / table["se"]).to_numpy() ** 2
+    found, weight = verdict(result, "level"), (table["oe"] / table["se"] ** 2).to_numpy()
     assert (found["verdict"], found["basis"]) == ("too_high", "common_effect")
-    assert found["estimate"] == pytest.approx(np.exp(np.average(np.log(table["oe"]), weights=weight)))
+    assert found["estimate"] == pytest.approx(np.average(table["oe"], weights=weight))
     assert "On average it predicts too high" in said(result)
+
+
+def test_a_few_studies_give_observed_over_expected_in_them_all():
+    table = pl.DataFrame({"study": ["A", "B"], "n": 5000, "o": [400, 200], "e": [200, 400], "slope": [0.5, 2.0]})
+    options = {"n": "n", "events": "o", "expected": "e", "slope": "slope", "slope_se": "slope / 10"}
+    result = extval.pool(table, cluster="study", **options)
+    found, se = verdict(result, "level"), np.sqrt(400 * 0.92 + 200 * 0.96) / 600
+    assert [found["estimate"], found["upper"]] == pytest.approx([1, np.exp(1.959964 * se)])
+    assert verdict(result, "spread")["estimate"] == pytest.approx((400 * 0.5 + 200 * 2) / 600)
 
 
 def test_a_stored_result_that_has_no_verdicts_gets_them(tmp_path):
@@ -176,8 +185,9 @@ def test_the_reported_cases(shared):
         assert verdict(validated(folder / f"{name}.csv.gz", cluster="site"), "level")["verdict"] == "too_high"
     text = said(validated(folder / "disparity.csv.gz", cluster="hospital", subgroup="cross(race,sex)"))
     assert "Subgroups It predicts too low where race and sex is Black, F, with O/E 1.49" in text
-    narrow = validated(folder / "narrow.csv", cluster="site").table("verdicts").filter(group=None)
-    assert not narrow["verdict"].str.starts_with("too_").any()
+    narrow = validated(folder / "narrow.csv", cluster="site").table("verdicts").filter(pl.col("group").is_null())
+    assert narrow.height
+    assert not narrow["verdict"].is_in(["too_high", "too_low", "too_extreme", "too_modest"]).any()
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -6,11 +6,13 @@ import numpy as np
 from scipy.special import betaincinv
 
 from extval.analyses.verdicts.evidence import Measures, Row, information, value_of
+from extval.arrays import Floats
 from extval.results.catalogue import MEASURES
 from extval.results.catalogue.verdicts import HANDFUL
 from extval.results.declarations import Measure, normal_quantile
 from extval.stats.meta import t_quantile
 
+RATIOS = ("oe", "oe_adjusted")
 DIFFERENCE = Measure("", "", "")
 
 
@@ -79,15 +81,34 @@ def _effective_size(row: Row, predicted: float, level: float) -> float:
 
 
 def common_effect(groups: Sequence[Measures], name: str, level: float) -> Row | None:
-    """The inverse-variance mean of the groups that hold more than a handful: a figure for just these groups."""
+    """The weighted mean of the groups that hold more than a handful: a figure for just these groups.
+
+    Inverse variances are the last resort. They follow the estimates, and so mislead when the groups differ.
+    """
     measure = MEASURES[name]
-    rows = [group[name] for group in groups if name in group and information(group[name]) >= HANDFUL]
-    pairs = [(row["estimate"], _scaled_se(row, measure, level)) for row in rows]
-    values, se = np.array([pair for pair in pairs if 0 < pair[1] < np.inf], dtype=np.float64).reshape(-1, 2).T
-    if not len(values):
+    large = [group for group in groups if name in group and information(group[name]) >= HANDFUL]
+    used = [group for group in large if 0 < _scaled_se(group[name], measure, level) < np.inf]
+    if not used:
         return None
-    weight = se**-2
-    estimate = measure.scale.inverse(np.array(np.average(measure.scale.forward(values), weights=weight)))
-    error = weight.sum() ** -0.5 / measure.scale.derivative(estimate)
+    rows = [group[name] for group in used]
+    values, se = np.array([(row["estimate"], _scaled_se(row, measure, level)) for row in rows], dtype=np.float64).T
+    if name in RATIOS:
+        # Observed over expected in them all. Each group's share of the observed events gives the SE of its log.
+        expected = _expected_events(used, name, values, se)
+        estimate, weight = np.array(np.average(values, weights=expected)), expected * values
+    else:
+        sizes = np.array([information(row) for row in rows])
+        are_alike = len({row["events"] is None for row in rows}) == 1 and np.isfinite(sizes).all()
+        weight = sizes if are_alike else se**-2
+        estimate = measure.scale.inverse(np.array(np.average(measure.scale.forward(values), weights=weight)))
+    error = np.linalg.norm(weight * se) / weight.sum() / measure.scale.derivative(estimate)
     lower, upper = measure.interval(estimate, error, normal_quantile(level))
     return _with_limits({"measure": name, "estimate": float(estimate)}, float(lower), float(upper))
+
+
+def _expected_events(groups: Sequence[Measures], name: str, oe: Floats, log_se: Floats) -> Floats:
+    """By the best route that every group allows."""
+    known = [(group[name]["n"], value_of(group, "predicted"), group[name]["events"]) for group in groups]
+    n, predicted, events = np.array(known, dtype=np.float64).T
+    routes: list[Floats] = [n * predicted, events / oe]
+    return next((expected for expected in routes if (expected > 0).all()), log_se**-2 / oe)

@@ -6,13 +6,12 @@ import numpy as np
 
 from extval.analyses.verdicts.clusters import within_clusters
 from extval.analyses.verdicts.evidence import Evidence, Measures, Row, information, value_of
-from extval.analyses.verdicts.intervals import bonferroni, jeffreys_oe, oe_interval, widened
+from extval.analyses.verdicts.intervals import RATIOS, bonferroni, jeffreys_oe, oe_interval, widened
 from extval.analyses.verdicts.rules import Rule
 from extval.results.catalogue import MEASURES
 from extval.results.catalogue import verdicts as v
 from extval.results.result import ALL
 
-RATIOS = ("oe", "oe_adjusted")
 # The sandwich SE of a mean or a least-squares slope is too small in fewer patients than this.
 FEWEST_PATIENTS = 20
 EXTREMES = "it depends on how the risks of exactly 0 or 1 are counted"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import sqrt
 
-from extval.analyses.verdicts.evidence import Evidence, Row, value_of
+from extval.analyses.verdicts.evidence import Evidence, Row, information, value_of
 from extval.results.catalogue import verdicts as v
 from extval.results.result import ALL, MAIN
 
@@ -11,6 +11,8 @@ from extval.results.result import ALL, MAIN
 FEWEST_AT_RISK, LEAST_SHARE_AT_RISK = 20, 0.05
 # A horizon under this share of the median follow-up is probably in another unit, such as years for days.
 EARLY_HORIZON = 0.02
+# Weights are blamed only if they leave under this share of the events' information.
+WEIGHTS_MATTER = 0.8
 # A loss is large past this share of the rows.
 MOST_LOST = 0.1
 # It is lopsided if keeping them would move the outcome rate by this share, and their own rate is this many SEs away.
@@ -40,7 +42,20 @@ def _size(evidence: Evidence, counts: Row) -> Row:
         return _verdict(v.SIZE, v.TOO_FEW, "events")
     if evidence.keys["horizon"] is None and counts["n"] - counts["events"] < v.ENOUGH_EVENTS:
         return _verdict(v.SIZE, v.TOO_FEW, "non_events")
+    if _weights_leave_too_few(evidence, counts):
+        return _verdict(v.SIZE, v.TOO_FEW, "effective_events")
     return _verdict(v.SIZE, v.ENOUGH, "events")
+
+
+def _weights_leave_too_few(evidence: Evidence, counts: Row) -> bool:
+    """By the unweighted sample that would give the observed risk the same SE."""
+    observed = evidence.whole.get("observed")
+    if not (evidence.info.get("design") or {}).get("weights") or observed is None or not observed["se"]:
+        return False
+    risk = observed["estimate"]
+    rarer = risk if evidence.keys["horizon"] is not None else min(risk, 1 - risk)
+    effective = rarer * risk * (1 - risk) / observed["se"] ** 2
+    return bool(effective < min(v.ENOUGH_EVENTS, WEIGHTS_MATTER * information(counts)))
 
 
 def _follow_up(evidence: Evidence, patients: int) -> Iterator[Row]:
