@@ -36,7 +36,8 @@ def test_the_mean_is_read_from_its_interval(oe, reading):
         ((0.7, 0.6, 0.8), "Its risks are too extreme"),
         ((1.3, 1.1, 1.5), "Its risks vary too little"),
         ((0.6, 0.1, 1.1), "The spread of its risks is uncertain"),
-        ((-0.9, -1.1, -0.7), "may even run backwards: the slope is −0.90 (95% CI −1.10 to −0.70)"),
+        ((-0.1, -0.3, 0.1), "may even run backwards"),
+        ((-0.9, -1.1, -0.7), "and even run backwards: the slope is −0.90 (95% CI −1.10 to −0.70)"),
         ((None, None, None), "The slope is undefined"),
     ],
 )
@@ -113,8 +114,14 @@ def test_harm_is_claimed_only_by_the_interval():
 
 def test_risks_of_zero_or_one():
     text = said({**FINE, "extreme_risks": (12,), "slope_interior": (0.95, 0.9, 1.0)})
-    assert "exactly 0 or 1 for 12 patients" in text
+    assert "0 or 1, or all but, for 12 patients" in text
     assert "1.00 with them and 0.95 without" in text
+
+
+def test_a_hidden_count_of_such_risks_leaves_no_sentence_dangling():
+    hidden = {**FINE, "extreme_risks": (None,)}
+    assert "for a few patients. The slope is 1.00 with them" in said({**hidden, "slope_interior": (0.95, 0.9, 1.0)})
+    assert "with them" not in said({**hidden, "slope_interior": (1.001, 0.9, 1.1)})
 
 
 @pytest.mark.parametrize(("intercept", "reading"), [((30, 20, 40), "too low"), ((-30, -40, -20), "too high")])

@@ -2,24 +2,35 @@
 
 from collections.abc import Iterator
 
+from extval.analyses.validation.censoring import CLEAR
+from extval.analyses.verdicts.intervals import bonferroni, widened
 from extval.report import wording
 from extval.report.blocks import Note
+from extval.report.findings.subgroups import in_split, some, subgroup_names, where
 from extval.report.findings.verdict import Verdict, counts, judged_measures, short_name
 from extval.report.view import Target, View
+from extval.results.catalogue import MEASURES
 from extval.results.catalogue import verdicts as v
 from extval.results.result import ALL
 
 MOST_STEPS = 3
+MOST_GROUPS = 3
 
 
 def warnings(target: Target) -> list[Note]:
-    texts = (*_too_few(target), *_follow_up(target), *_backwards(target), *_unsound(target))
-    return [Note(target.caption(text), "warning") for text in texts]
+    kinds = (_too_few, _follow_up, _ignored_dependence, _backwards, _backwards_in_groups, _unsound)
+    return [Note(target.caption(text), "warning") for kind in kinds for text in kind(target)]
 
 
 def _too_few(target: Target) -> Iterator[str]:
     (n, events), size = counts(target), Verdict.of(target, v.SIZE)
     if size is None or size.verdict != v.TOO_FEW or n is None:
+        return
+    if size.measure == "effective_events":
+        yield (
+            "The weights are so unequal that these data are worth fewer than the "
+            f"{v.ENOUGH_EVENTS} events and non-events needed to judge a model. Take what follows as rough."
+        )
         return
     if events is None:
         seen = "The number of events or non-events"
@@ -48,6 +59,41 @@ def _follow_up(target: Target) -> Iterator[str]:
         yield (
             f"The horizon, {view.time(target.horizon)}, is a tiny part of the median follow-up{median}. Check that "
             "--horizon is in the unit of --time: years for days would make any model predict too high."
+        )
+
+
+def _ignored_dependence(target: Target) -> Iterator[str]:
+    record = target.view.info.get("censoring") or {}
+    if record.get("option") == "independent" and record["p"] < CLEAR:
+        yield (
+            "Loss to follow-up depends on predicted risk, but --censoring independent assumes that it does not. "
+            "The observed risk, O/E and net benefit may be biased: leave that option out to allow for it."
+        )
+
+
+def _backwards_in_groups(target: Target) -> Iterator[str]:
+    """Where the whole data hide it. Among many groups, one must lie further below 0.5 to be named."""
+    view, whole = target.view, Verdict.of(target, v.DISCRIMINATION)
+    if not view.is_risk or (whole and whole.verdict == v.BELOW_CHANCE and view.kind != "crossval"):
+        return
+    groups = subgroup_names(target) + ([view.cluster] if view.cluster else [])
+    judged = Verdict.each(target, v.DISCRIMINATION, groups)
+    judged += in_split(target, [v.DISCRIMINATION]) if target.within is None else []
+    level = view.info.get("level", 0.95)
+    joint_level = bonferroni(level, len(judged))
+
+    def is_clear(found: Verdict) -> bool:
+        row = found.row
+        if row["basis"] != v.SIMULTANEOUS:
+            row = widened(row, MEASURES[found.measure], level, joint_level)
+        return row["upper"] is not None and row["upper"] < 0.5
+
+    below = [found for found in judged if found.verdict == v.BELOW_CHANCE and is_clear(found)]
+    told = [f"{where(found)}, with {found.brief()}" for found in sorted(below, key=lambda found: found.value or 0)]
+    if told:
+        yield (
+            f"It ranks patients backwards {some(list(dict.fromkeys(told)), MOST_GROUPS)}. Check how the outcome and "
+            "the inputs are coded there."
         )
 
 

@@ -2,24 +2,29 @@
 
 from collections.abc import Iterator
 
+from scipy.special import bdtrc
+
+from extval.analyses.advice.crossval import BEYOND_CHANCE
 from extval.report import wording
-from extval.report.findings.verdict import Verdict, margin_text, short_name, threshold_text
+from extval.report.findings.verdict import Verdict, margin_text, short_name, threshold_text, word_for
 from extval.report.view import Target
 from extval.results.catalogue import verdicts as v
 
 # With fewer clusters, how much they vary is poorly known.
 ENOUGH_CLUSTERS = 10
+_SIDES = {v.LEVEL: (v.TOO_HIGH, v.TOO_LOW), v.SPREAD: (v.TOO_EXTREME, v.TOO_MODEST)}
 
 
 def each_cluster(target: Target) -> Iterator[str]:
-    """By name where they are too few to generalise from; otherwise only how many show harm."""
+    """By name where they are too few to generalise from; otherwise only how many show faults or harm."""
     view = target.view
-    if not view.cluster:
+    if not view.cluster or is_one_cluster(target):
         return
     names = target.rows("estimates", by=view.cluster)["group"].unique(maintain_order=True)
     built_on = view.info.get("development_clusters") or ()
     external = [name for name in names if name not in built_on]
     if len(external) >= v.FEWEST_CLUSTERS:
+        yield from _faults(target)
         yield from _harm(target)
         return
     found = Verdict.each(target, [v.DISCRIMINATION, v.LEVEL, v.SPREAD], view.cluster)
@@ -29,6 +34,45 @@ def each_cluster(target: Target) -> Iterator[str]:
         if thresholds := [threshold_text(at) for at in harm.filter(group=name)["threshold"]]:
             parts.append(f"could do harm at {wording.listing(thresholds)}")
         yield f"{name}: {'; '.join(parts) or 'no figures are shown'}."
+
+
+def is_one_cluster(target: Target) -> bool:
+    """Whether the only cluster's figures would repeat the whole data's."""
+    view = target.view
+    return view.kind == "validate" and target.rows("estimates", by=view.cluster)["group"].n_unique() == 1
+
+
+def _judged(target: Target, topic: str) -> list[Verdict]:
+    built_on = target.view.info.get("development_clusters") or ()
+    found = Verdict.each(target, topic, target.view.cluster) if target.view.cluster else []
+    return [each for each in found if not each.row["note"] and each.row["group"] not in built_on]
+
+
+def _sides(found: list[Verdict], topic: str) -> list[list[Verdict]]:
+    return [group for side in _SIDES[topic] if (group := [each for each in found if each.verdict == side])]
+
+
+def _is_beyond_chance(target: Target, found: list[Verdict]) -> bool:
+    adverse, chance = sum(each.is_adverse for each in found), 1 - target.view.info.get("level", 0.95)
+    return adverse > 0 and bool(bdtrc(adverse - 1, len(found), chance) < BEYOND_CHANCE)
+
+
+def disagreement(target: Target, topic: str) -> Iterator[str]:
+    """To follow a verdict on all the clusters together, where they err both ways."""
+    found = _judged(target, topic)
+    if len(_sides(found, topic)) > 1 and _is_beyond_chance(target, found):
+        yield f"That figure hides errors in opposite directions in different {target.view.units}."
+
+
+def _faults(target: Target) -> Iterator[str]:
+    view = target.view
+    what = "risks" if view.is_risk else "predictions"
+    for topic, lead in ((v.LEVEL, "It predicts"), (v.SPREAD, f"Its {what} are")):
+        found = _judged(target, topic)
+        if _is_beyond_chance(target, found):
+            told = [f"{word_for(side[0].verdict)} in {len(side):,}" for side in _sides(found, topic)]
+            judged = wording.plural(len(found), view.unit, view.units)
+            yield f"{lead} {wording.listing(told)} of {judged}, which is more than chance would explain."
 
 
 def _figure(found: Verdict) -> str:

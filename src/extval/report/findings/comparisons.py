@@ -46,6 +46,8 @@ def _overall(target: Target, overall: Verdict) -> str:
         v.SAME: f"{target.model} and {first} perform the same{at}.",
         v.UNCERTAIN: f"These data cannot tell whether {target.model} or {first} is better overall{at}.",
     }
+    if overall.verdict == v.SAME and not Verdict.of(target, v.ERROR_DIFFERENCE):
+        return f"{target.model} and {first} rank patients equally well{at}. Only their ranking can be compared."
     return readings[overall.verdict]
 
 

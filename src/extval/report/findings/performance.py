@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from extval.analyses.validation.censoring import CLEAR
 from extval.report import wording
 from extval.report.blocks import cell_text
+from extval.report.findings.clusters import disagreement, is_one_cluster
 from extval.report.findings.verdict import Verdict, calibration_sentence, counts, thresholds_by_verdict
 from extval.report.view import Target
 from extval.results.catalogue import verdicts as v
@@ -41,8 +43,10 @@ def data(target: Target) -> Iterator[str]:
         yield f"They include {wording.plural(built_on, view.unit, view.units)} that the model was built on."
     if view.outcome.get("type") == "competing_risks":
         yield "Competing events are allowed for."
-    if (view.info.get("censoring") or {}).get("adjusted"):
-        yield "Loss to follow-up depends on predicted risk, and the figures allow for that."
+    censoring = view.info.get("censoring") or {}
+    if censoring.get("adjusted"):
+        depends = "depends" if censoring["p"] < CLEAR else "may depend"
+        yield f"Loss to follow-up {depends} on predicted risk, and the figures allow for that."
     if design.get("weights") or design.get("prevalence"):
         yield "Estimates are weighted; counts are not."
 
@@ -58,8 +62,10 @@ def discrimination(target: Target) -> Iterator[str]:
     where = "" if found.row["basis"] == v.OWN else f" within {view.units}"
     yield from (_concordance if view.is_risk else _explained)(found, found.value, where)
     within = Verdict.of(target, v.WITHIN_CLUSTERS, view.cluster)
-    if within and within.value is not None and not where and not within.row["note"]:
-        doubt = ", which may be no better than chance" if within.verdict == v.UNCERTAIN else ""
+    if within and within.value is not None and not where and not within.row["note"] and not is_one_cluster(target):
+        chance = "chance" if view.is_risk else f"each {view.unit}'s own mean"
+        doubts = {v.UNCERTAIN: f", which may be no better than {chance}", v.BELOW_CHANCE: f", worse than {chance}"}
+        doubt = doubts.get(within.verdict, "")
         yield f"Within {view.units}, {name} is {within.stated(labelled=False)}{doubt}."
     if (rmse := target.whole.get("rmse")) and rmse["estimate"] is not None:
         yield f"The root mean squared error is {cell_text(view.cell('rmse', rmse))}."
@@ -93,7 +99,10 @@ def calibration(target: Target) -> Iterator[str]:
     yield from _observed_and_predicted(target)
     if found[v.LEVEL] is None and "predicted" not in target.whole:
         yield from _without_absolute_risk(target, found[v.SPREAD] is not None)
-    yield from (calibration_sentence(verdict, topic) for topic, verdict in found.items() if verdict)
+    for topic, verdict in found.items():
+        if verdict:
+            yield calibration_sentence(verdict, topic)
+            yield from disagreement(target, topic)
     if (level := found[v.LEVEL]) and level.measure == "oe_adjusted" and (plain := _estimate(target, "oe")):
         yield (
             f"Plain O/E is {wording.number(plain)}; the adjusted one is used because it stays right when loss to "
@@ -130,9 +139,11 @@ def _without_absolute_risk(target: Target, has_spread: bool) -> Iterator[str]:
 
 def _extremes(target: Target) -> Iterator[str]:
     extreme, slope, interior = (_estimate(target, name) for name in ("extreme_risks", "slope", "slope_interior"))
-    if extreme:
-        yield f"The risk is exactly 0 or 1 for {wording.plural(extreme, 'patient')}."
-    if slope is not None and interior is not None:
+    differs = slope is not None and interior is not None and wording.number(slope) != wording.number(interior)
+    if extreme or differs:  # A small count is hidden.
+        patients = wording.plural(extreme, "patient") if extreme else "a few patients"
+        yield f"The risk is 0 or 1, or all but, for {patients}."
+    if differs:
         name = "The slope over all follow-up" if target.view.has_follow_up else "The slope"
         yield f"{name} is {wording.number(slope)} with them and {wording.number(interior)} without."
 

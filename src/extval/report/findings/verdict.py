@@ -54,7 +54,12 @@ class Verdict:
 
     @property
     def word(self) -> str:
-        return str(word_for(self.verdict))
+        return f"{word_for(self.verdict)} and backwards" if self.is_backwards else str(word_for(self.verdict))
+
+    @property
+    def is_backwards(self) -> bool:
+        """Whether a slope lies clearly below 0."""
+        return self.verdict == v.TOO_EXTREME and self.row["upper"] < 0
 
     @property
     def measure(self) -> str:
@@ -159,6 +164,8 @@ def calibration_sentence(found: Verdict, topic: str) -> str:
         return wording.sentence(f"{subject} is uncertain: {figures}, which leaves room for an error of over {margin}")
     if topic == v.LEVEL:
         return f"On average it predicts {found.word}: {figures}."
+    if found.is_backwards:
+        return f"Its {what} are too extreme, and even run backwards: {figures}."
     if found.value <= 0:
         return f"Its {what} are too extreme, and may even run backwards: {figures}."
     return f"Its {what} {'are too extreme' if found.verdict == v.TOO_EXTREME else 'vary too little'}: {figures}."

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from extval.report import references, wording
 from extval.report.blocks import Block, Column, Details, Estimate, Method, Note, Paragraph, Section, Table
 from extval.report.charts import Axis, Entry, Figure, Panel, forest
-from extval.report.findings import ENOUGH_CLUSTERS, SHORT_NAMES, Verdict
-from extval.report.findings.clusters import each_cluster
+from extval.report.findings import ENOUGH_CLUSTERS, SHORT_NAMES, Verdict, warnings
+from extval.report.findings.clusters import disagreement, each_cluster
 from extval.report.findings.verdict import calibration_sentence
 from extval.report.view import Row, Target, View, label
 from extval.results.catalogue import verdicts as v
@@ -19,7 +19,9 @@ def opening(view: View) -> Iterator[Block]:
         return
     target = view.targets[0]
     chosen = f" of {published['rows']:,}, where {published['where']}" if published["where"] else ""
-    yield Paragraph(f"{wording.plural(published['studies'], 'study', 'studies')}{chosen}.", "Data")
+    few = " Too few studies were seen to generalise." if published["studies"] < v.FEWEST_CLUSTERS else ""
+    yield from warnings(target)
+    yield Paragraph(f"{wording.plural(published['studies'], 'study', 'studies')}{chosen}.{few}", "Data")
     for measure, row in target.pooled.items():
         lead = SHORT_NAMES.get(measure, measure) if measure in ("c", "oe") else measure.capitalize()
         yield Paragraph(" ".join(_finding(target, row, published["studies"])), lead)
@@ -36,14 +38,19 @@ def _finding(target: Target, row: Row, studies: int) -> Iterator[str]:
     view, measure, k = target.view, row["measure"], row["k"]
     estimate = wording.interval(row["estimate"], row["lower"], row["upper"], view.style(measure)[0], view.ci)
     left = f"; {studies - k:,} gave too little to pool" if k < studies else ""
-    yield f"{estimate}, from {wording.plural(k, 'study', 'studies')}{left}."
-    for found in Verdict.each(target, [v.LEVEL, v.SPREAD]):
-        if found.measure == measure:
-            if found.row["basis"] == v.COMMON_EFFECT and k > 1:
-                yield "What follows is for these studies' own patients, taken together."
-            yield calibration_sentence(found, found.row["topic"])
+    source = f"from {wording.plural(k, 'study', 'studies')}{left}."
+    found = next((each for each in Verdict.each(target, [v.LEVEL, v.SPREAD]) if each.measure == measure), None)
+    if found is None or found.value is None:
+        yield f"{estimate}, {source}"
+    else:
+        yield calibration_sentence(found, found.row["topic"])
+        yield from disagreement(target, found.row["topic"])
+        if found.row["basis"] == v.COMMON_EFFECT and k > 1:
+            yield f"It is the mean of just these studies, weighted by size. Random effects give {estimate}, {source}"
+        else:
+            yield f"This is {source}"
     if k < v.FEWEST_CLUSTERS:
-        yield "Too few studies were seen to generalise."
+        yield from ["That is too few to generalise from."] if studies >= v.FEWEST_CLUSTERS else []
     elif row["pi_lower"] is not None:
         span = wording.span(row["pi_lower"], row["pi_upper"], view.style(measure)[0])
         yield f"In a new study like these, expect {span} ({view.level} prediction interval)."

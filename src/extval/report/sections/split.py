@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from extval.report import wording
 from extval.report.blocks import Block, Details, Heading, Paragraph, Section
 from extval.report.charts import Figure
-from extval.report.findings import Verdict, counts, findings
-from extval.report.findings.subgroups import some
+from extval.report.findings import counts, findings
+from extval.report.findings.subgroups import split_findings
 from extval.report.findings.table import verdict_table
 from extval.report.plots import calibration_panel, decision_panel
 from extval.report.sections.clusters import cluster_blocks, pooled_blocks
 from extval.report.splits import split_levels
 from extval.report.view import Target, View
-from extval.results.catalogue.verdicts import LEVEL
 
 ORDER = 62
 # With more levels than this, each one's part of the report folds away.
@@ -22,15 +21,8 @@ MOST_NAMED = 4
 
 def opening(view: View) -> Iterator[Block]:
     for target in view.targets:
-        found = [(level, verdict) for level in split_levels(target) if (verdict := Verdict.of(level, LEVEL))]
-        told = [
-            f"{verdict.word} where {view.info['split']} is {level.within_group}"
-            for level, verdict in sorted(found, key=lambda pair: not pair[1].is_adverse)
-        ]
-        if told:
-            yield Paragraph(
-                target.caption(f"Its average level is {some(told, MOST_NAMED)}."), f"By {view.info['split']}"
-            )
+        if text := " ".join(split_findings(target, MOST_NAMED)):
+            yield Paragraph(target.caption(text), f"By {view.info['split']}")
 
 
 def section(view: View) -> Section | None:

@@ -6,7 +6,7 @@ from extval.report import wording
 from extval.report.blocks import Block, Cell, Details, Heading, Note, Paragraph, Table
 from extval.report.findings import findings, thresholds_by_verdict, warnings
 from extval.report.findings.cautions import implausible_values, losses
-from extval.report.findings.subgroups import harm_in_subgroups, subgroup_names
+from extval.report.findings.subgroups import harm_in_subgroups
 from extval.report.findings.table import verdict_table
 from extval.report.view import Target, View
 from extval.results.catalogue.verdicts import HARMFUL, UNCERTAIN
@@ -56,7 +56,7 @@ def _harm(target: Target) -> str | None:
     if HARMFUL in verdicts:
         return f"at {wording.listing(verdicts[HARMFUL])}"
     clusters = target.rows("decisions", by=view.cluster, verdict=HARMFUL)["group"].n_unique()
-    subgroups = len(harm_in_subgroups(target, subgroup_names(target)))
+    subgroups = len(harm_in_subgroups(target))
     places = [wording.plural(subgroups, "subgroup")] if subgroups else []
     places += [wording.plural(clusters, view.unit, view.units)] if clusters else []
     if places:
