@@ -18,6 +18,8 @@ BEYOND_CHANCE = 0.01
 
 CLUSTERS_DIFFER = "its level is off in more clusters than chance would explain"
 HARMFUL = "using it could do harm at some threshold"
+SLOPES_DIFFER = "its predictions are too extreme in some clusters and too modest in others"
+SUBGROUPS = "it is miscalibrated in some subgroup: try adding what marks that subgroup as a predictor"
 OWN_INTERCEPT = "each held-out cluster was given a baseline of its own"
 PAIRS = "each model was developed on one cluster alone"
 
@@ -57,6 +59,8 @@ def _judged(result: Result, rows: pl.DataFrame) -> Row:
             return _advice(v.TOO_FEW, ranking)
         if is_weak:
             return _advice(v.DO_NOT_USE, ranking)
+    if _slopes_oppose(result, rows, overall.get(v.SPREAD)):
+        return _advice(v.RECALIBRATE, None, SLOPES_DIFFER)
     for topic in (v.SPREAD, v.LEVEL):
         if topic in overall and overall[topic]["verdict"] in v.MISCALIBRATED:
             return _advice(v.SHRINK if overall[topic]["verdict"] == v.TOO_EXTREME else v.RECALIBRATE, overall[topic])
@@ -64,10 +68,18 @@ def _judged(result: Result, rows: pl.DataFrame) -> Row:
         return _advice(v.RECALIBRATE, None, OWN_INTERCEPT)
     if _levels_differ(result, rows):
         return _advice(v.RECALIBRATE, None, CLUSTERS_DIFFER)
+    if rows.filter(basis=v.SIMULTANEOUS)["verdict"].is_in(v.MISCALIBRATED).any():
+        return _advice(v.CHECK_LOCALLY, None, SUBGROUPS)
     if rows.filter(topic=v.BENEFIT, verdict=v.HARMFUL).height:
         return _advice(v.CHECK_LOCALLY, None, HARMFUL)
     elsewhere = [overall.get(v.NEW_CLUSTER[topic]) for topic in (v.LEVEL, v.SPREAD)]
     return _advice(v.USE if all(row and row["verdict"] == v.CLOSE for row in elsewhere) else v.CHECK_LOCALLY, ranking)
+
+
+def _slopes_oppose(result: Result, rows: pl.DataFrame, spread: Row | None) -> bool:
+    """A few clusters' mean slope is then no sign of overfitting, and fewer predictors would not mend it."""
+    seen = set(matching(rows, topic=v.SPREAD, by=result.info["cluster"])["verdict"])
+    return spread is not None and spread["basis"] == v.COMMON_EFFECT and {v.TOO_EXTREME, v.TOO_MODEST} <= seen
 
 
 def _levels_differ(result: Result, rows: pl.DataFrame) -> bool:

@@ -74,6 +74,8 @@ def _gain(main: Target, advice: Row) -> Iterator[str]:
         change = wording.interval(advice["estimate"], advice["lower"], advice["upper"], digits, view.ci)
         start = "" if advice["against"] == advice["model"] else f", from that of {advice['against']} unchanged"
         yield f"Out of sample, the {'Brier score' if view.is_risk else 'RMSE'} changes by {change}{start}."
+        if advice["upper"] is not None and advice["upper"] > 0:
+            yield "That gain may be chance: the step is advised as it is called for and risks little."
 
 
 def _left_unmended(after: Target) -> Iterator[str]:
