@@ -92,7 +92,8 @@ def test_several_models_and_horizons_with_a_sensitivity_analysis():
     found = tables(result)
     assert {row[0] for row in found["headline"].rows} == {f"{m}, {h} years" for m in ("age", "sbp") for h in (5, 10)}
     assert found["differences-at-5-years"].columns == ["Measure", "sbp minus age"]
-    assert {row[0] for row in found["analyses-age-5-years"].rows} == {"Main analysis", "Censored at treatment"}
+    analyses = {row[0] for row in found["analyses-age-5-years"].rows}
+    assert analyses == {"Main analysis", "Censored at treatment", "Censored at treatment, independently"}
     assert "gives no absolute risk" in words(result)
     assert not any("calibration" in name or "decision" in name for name in result.figures)
 

@@ -66,7 +66,7 @@ def test_everything_with_weights_and_imputation(kind, tmp_path):
 
 def test_nothing_appears_unasked():
     result = extval.validate(COHORT, cluster="practice", **BINARY)
-    assert set(result.tables) == {"estimates", "curves", "decisions", "pooled", "funnel"}
+    assert set(result.tables) == {"estimates", "curves", "decisions", "pooled", "funnel", "verdicts"}
     assert "performance" in sections(result)
     assert not sections(result) & {*SECTIONS, "split"}
 
@@ -83,7 +83,7 @@ def test_whole_number_weights_count_as_copies():
     options = {"outcome": "event_10y", "risk": ["risk_simple", "risk"], "subgroup": "sex", "threshold": 0.1}
     options |= {"published": {"risk:c": 0.8}, "describe": True}
     weighted = extval.validate(COHORT, weights="weight", **options)
-    copied = extval.validate(COHORT[np.repeat(np.arange(COHORT.height), COHORT["weight"])], **options)
+    copied = extval.validate(COHORT, frequency="weight", **options)
     for name, column in (
         ("gaps", "estimate"),
         ("nri", "estimate"),
