@@ -58,9 +58,14 @@ def test_errors_that_cancel_are_told(sites):
     assert ("It predicts too high in 3 and too low in 3 of 6 clusters" in text) == (sites == 6)
 
 
+def test_one_cluster_that_is_far_out_is_counted():
+    text = told(patients(lambda lp, site: lp + 1.5 * (site == 0), sites=8), cluster="site")
+    assert "too low in 1 of 8 clusters" in text
+
+
 def test_a_right_model_is_not_blamed_in_its_clusters():
     text = told(patients(n=6000, sites=30), cluster="site")
-    assert "opposite" not in text and "more than chance" not in text
+    assert "opposite" not in text and "Chance would not" not in text
 
 
 def test_published_studies_that_disagree():

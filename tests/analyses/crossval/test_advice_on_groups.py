@@ -13,6 +13,8 @@ def test_opposite_slopes_are_not_taken_for_overfitting():
     result = developed(patients(reversed_in_one))
     assert one(result.table("verdicts"), topic="advice")["verdict"] == "recalibrate"
     assert "too extreme in some clusters and too modest in others" in said(result)
+    slope = one(result.table("verdicts"), by="all", topic="spread")["estimate"]
+    assert f"Calibration slope, within clusters {slope:.2f}" in said(result)
 
 
 def test_a_miscalibrated_subgroup_is_in_the_advice():

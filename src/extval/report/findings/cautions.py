@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from extval.analyses.validation.censoring import CLEAR
-from extval.analyses.verdicts.intervals import bonferroni, widened
+from extval.analyses.verdicts.intervals import bonferroni
 from extval.report import wording
 from extval.report.blocks import Note
 from extval.report.findings.subgroups import in_split, some, subgroup_names, where
 from extval.report.findings.verdict import Verdict, counts, judged_measures, short_name
 from extval.report.view import Target, View
-from extval.results.catalogue import MEASURES
 from extval.results.catalogue import verdicts as v
 from extval.results.result import ALL
 
@@ -79,16 +78,8 @@ def _backwards_in_groups(target: Target) -> Iterator[str]:
     groups = subgroup_names(target) + ([view.cluster] if view.cluster else [])
     judged = Verdict.each(target, v.DISCRIMINATION, groups)
     judged += in_split(target, [v.DISCRIMINATION]) if target.within is None else []
-    level = view.info.get("level", 0.95)
-    joint_level = bonferroni(level, len(judged))
-
-    def is_clear(found: Verdict) -> bool:
-        row = found.row
-        if row["basis"] != v.SIMULTANEOUS:
-            row = widened(row, MEASURES[found.measure], level, joint_level)
-        return row["upper"] is not None and row["upper"] < 0.5
-
-    below = [found for found in judged if found.verdict == v.BELOW_CHANCE and is_clear(found)]
+    joint_level = bonferroni(view.info.get("level", 0.95), len(judged))
+    below = [found for found in judged if found.verdict == v.BELOW_CHANCE and found.holds_at(joint_level)]
     told = [f"{where(found)}, with {found.brief()}" for found in sorted(below, key=lambda found: found.value or 0)]
     if told:
         yield (

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from scipy.special import bdtrc
 
 from extval.analyses.advice.crossval import BEYOND_CHANCE
+from extval.analyses.verdicts.intervals import bonferroni
 from extval.report import wording
 from extval.report.findings.verdict import Verdict, margin_text, short_name, threshold_text, word_for
 from extval.report.view import Target
@@ -12,6 +13,8 @@ from extval.results.catalogue import verdicts as v
 
 # With fewer clusters, how much they vary is poorly known.
 ENOUGH_CLUSTERS = 10
+# One cluster alone is beyond chance at this joint level. It is strict, as normal limits are rough in the far tails.
+FAR_OUT = 0.9999
 _SIDES = {v.LEVEL: (v.TOO_HIGH, v.TOO_LOW), v.SPREAD: (v.TOO_EXTREME, v.TOO_MODEST)}
 
 
@@ -54,6 +57,8 @@ def _sides(found: list[Verdict], topic: str) -> list[list[Verdict]]:
 
 def _is_beyond_chance(target: Target, found: list[Verdict]) -> bool:
     adverse, chance = sum(each.is_adverse for each in found), 1 - target.view.info.get("level", 0.95)
+    if any(each.is_adverse and each.holds_at(bonferroni(FAR_OUT, len(found))) for each in found):
+        return True
     return adverse > 0 and bool(bdtrc(adverse - 1, len(found), chance) < BEYOND_CHANCE)
 
 
@@ -72,7 +77,7 @@ def _faults(target: Target) -> Iterator[str]:
         if _is_beyond_chance(target, found):
             told = [f"{word_for(side[0].verdict)} in {len(side):,}" for side in _sides(found, topic)]
             judged = wording.plural(len(found), view.unit, view.units)
-            yield f"{lead} {wording.listing(told)} of {judged}, which is more than chance would explain."
+            yield f"{lead} {wording.listing(told)} of {judged}. Chance would not explain all of that."
 
 
 def _figure(found: Verdict) -> str:

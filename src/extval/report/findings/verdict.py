@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from extval.analyses.verdicts.intervals import widened
 from extval.options.common import DEFAULT_MARGIN
 from extval.report import wording
 from extval.report.view import Key, Row, Target
@@ -89,6 +90,13 @@ class Verdict:
             return seems_close or (self.verdict != v.UNCERTAIN and min(gaps) == 0)
 
         return next((digits for digits in range(usual, usual + 2) if not misleads(digits)), usual + 2)
+
+    def holds_at(self, joint_level: float) -> bool:
+        """Whether its interval, widened to this level, would still exclude the ideal, or chance."""
+        measure, level = MEASURES[self.measure], self.target.view.info.get("level", 0.95)
+        row = self.row if self.row["basis"] == v.SIMULTANEOUS else widened(self.row, measure, level, joint_level)
+        reference = _REFERENCES.get(self.measure, measure.ideal)
+        return row["lower"] is not None and not row["lower"] <= reference <= row["upper"]
 
     def stated(self, labelled: bool = True) -> str:
         """0.75 (95% CI 0.70 to 0.81)."""

@@ -6,7 +6,7 @@ from extval.report.blocks import Cell, Table
 from extval.report.findings import Verdict, judged_measures
 from extval.report.findings.table import verdict_cell
 from extval.report.view import Target, View, label
-from extval.results.catalogue.verdicts import LEVEL, NEW_CLUSTER, OWN, SPREAD
+from extval.results.catalogue.verdicts import COMMON_EFFECT, DISCRIMINATION, LEVEL, NEW_CLUSTER, OWN, SPREAD
 
 ORDER = 89
 
@@ -18,15 +18,18 @@ def opening(view: View) -> Iterator[Table]:
 
 def _by_measure(target: Target) -> Table:
     view = target.view
-    judged = {found.measure: found for found in Verdict.each(target, [LEVEL, SPREAD])}
+    judged = {found.measure: found for found in Verdict.each(target, [DISCRIMINATION, LEVEL, SPREAD])}
     predicted = Verdict.each(target, list(NEW_CLUSTER.values()), view.cluster)
     general = {found.measure for found in predicted if not found.row["note"]}
     rows: list[list[Cell]] = []
     for measure in judged_measures(target):
         found, pooled = judged.get(measure), target.pooled[measure] if measure in general else None
-        is_own = found is not None and found.row["basis"] == OWN
-        whole = verdict_cell(found) if is_own else view.cell(measure, target.whole.get(measure))
+        basis = found.row["basis"] if found else None
+        name = f"{label(measure)}, within {view.units}" if basis == COMMON_EFFECT else label(measure)
+        shown = found if basis in (OWN, COMMON_EFFECT) else None
+        whole = verdict_cell(shown) or view.cell(measure, target.whole.get(measure))
+        word = shown.word if shown and shown.row["topic"] != DISCRIMINATION else None
         across = [view.cell(measure, pooled, prediction) for prediction in (False, True)]
-        rows.append([label(measure), whole, found.word if found and is_own else None, *across])
+        rows.append([name, whole, word, *across])
     columns = ["Measure", f"These patients ({view.ci})", "Verdict", f"Pooled ({view.ci})", f"A new {view.unit}"]
     return Table("headline", "Main results.", columns, rows).without_empty_columns()
