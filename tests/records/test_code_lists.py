@@ -152,8 +152,8 @@ def test_a_list_that_matches_nothing_is_reported(tmp_path):
 
 def test_each_code_or_range_that_matches_nothing_is_reported(tmp_path):
     lists = "{coding: icd10, codes: [I21, I60-69, I99], without: [I21.0, I21.7]}"
-    result, found = with_list(tmp_path, "icd10", lists, ["I21.4", "I21.0"])
-    assert found == [True, False]
+    result, found = with_list(tmp_path, "icd10", lists, ["I21.4", "I21.0"] * 10)
+    assert sorted(found) == [False] * 10 + [True] * 10
     unmatched = pl.read_csv(tmp_path / "out" / "unmatched_codes.csv").select("code", "excluded").rows()
     assert sorted(unmatched) == [("I21.7", True), ("I60-69", False), ("I99", False)]
     for text in (result.summary(), (tmp_path / "out" / "report.html").read_text()):

@@ -66,7 +66,7 @@ def incidence(first: Database, second: Database | None, standard: Database | Non
     check_sources(options, {n for d in databases for t in d.outcomes.values() for n in source_names(t, options)})
     if second and not any(second.counterpart(outcome, first) for outcome in first.outcomes):
         raise ExtvalError(f"{first.name} and {second.name} share no outcome. Give the outcomes the same names.")
-    ledger, ages = Ledger(), {}
+    ledger, ages = Ledger(options.min_group), {}
     censuses: list[Census] = []
     rows: dict[str, list[Row]] = {"incidence": [], "incidence_by_age": [], "rate_ratios": []}
     for outcome, table in first.outcomes.items():

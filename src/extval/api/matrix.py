@@ -90,7 +90,9 @@ def matrix(study: Study, out: str | PathLike[str] | None = None) -> MatrixResult
     summary = run_matrix(study, keeper)
     listed = summary.table("matrix_pairs").select("folder", "update_folder").iter_rows()
     pairs = {name: keeper.results[name] for names in listed for name in names if name}
-    result = MatrixResult(summary.tables, summary.info, summary.study, pairs=pairs, written=keeper.written)
+    result = MatrixResult(
+        summary.tables, summary.info, summary.study, shown=summary.shown, pairs=pairs, written=keeper.written
+    )
     if folder is not None and keeper.unfinished is not None:
         with replacing_folder(folder) as draft:
             result.write_into(draft, study.options)

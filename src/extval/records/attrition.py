@@ -27,6 +27,9 @@ def removals(steps: Sequence[Step], counts: Mapping[int | None, int]) -> list[tu
 
 @dataclass
 class Ledger:
+    """Warnings are printed as they arise, so they give no count under `least`."""
+
+    least: int = 1
     rows: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -43,6 +46,12 @@ class Ledger:
         if sentence not in self.warnings:
             self.warnings.append(sentence)
             logger.warning(sentence)
+
+    def is_few(self, count: int) -> bool:
+        return 0 < count < self.least
+
+    def counted(self, count: int) -> str:
+        return f"fewer than {self.least:,}" if self.is_few(count) else f"{count:,}"
 
     def table(self) -> pl.DataFrame:
         return pl.DataFrame(self.rows).sort("unit", maintain_order=True)

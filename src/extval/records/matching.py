@@ -106,6 +106,7 @@ class Matcher:
     def unmatched(self) -> pl.DataFrame:
         """Each code or range that matches no record, in the lists that were used. Each such list gets a warning."""
         tables = [pl.DataFrame(schema=_UNMATCHED)]
+        rare = [row for row in self.summary().iter_rows(named=True) if self.ledger.is_few(row["records"])]
         for name, matched in self._hits.items():
             parts = self._parts(name)
             idle = pl.concat(
@@ -117,6 +118,14 @@ class Matcher:
                 for number, part in enumerate(parts, 1)
             ).unique(maintain_order=True)
             tables.append(idle)
+            rare_parts = [row["part"] for row in rare if row["code_list"] == name]
+            if rare_parts:
+                which = "The" if len(rare_parts) == len(parts) else "A part of the"
+                self.ledger.warn(
+                    f"{which} code list '{name}' matches fewer than {self.ledger.least:,} records. "
+                    "To see which of its codes match none, give --min-group 1."
+                )
+            idle = idle.filter(~pl.col("part").is_in(rare_parts))
             if not any(hits.height for _, _, hits in matched):
                 self.ledger.warn(f"The code list '{name}' matches no record. Check its coding and its column.")
             elif idle.height:

@@ -222,7 +222,7 @@ class People:
             query = f"SELECT {', '.join(map(sql.count_of, gaps.values()))} FROM people WHERE fault IS NULL"
             for gap, count in zip(gaps, self.engine.rows(query)[0], strict=True):
                 if count:
-                    self.ledger.warn(f"{count:,} of the patients {gap}.")
+                    self.ledger.warn(f"{self.ledger.counted(count).capitalize()} of the patients {gap}.")
 
 
 def alias(design: Design, predictor: str) -> str:

@@ -130,8 +130,14 @@ def read_follow_up(table: Table, options: IncidenceOptions, ledger: Ledger, subj
     ledger.add("patients", subject, ("Rows", total), follow_up=removed)
     if not usable.any():
         raise ExtvalError(f"No patient in {table.name} has any time at risk. Check the columns, and any --where.")
-    if lost := int((event[~usable] == 1).sum()):
-        ledger.warn(f"In {subject}, {lost:,} of the patients with the event have no time at risk, and are not counted.")
+    if ledger.is_few(int((~usable).sum())):
+        # Whether this is said must not depend on their outcomes.
+        ledger.warn(f"In {subject}, a few patients have no time at risk. Any events of theirs are not counted.")
+    elif lost := int((event[~usable] == 1).sum()):
+        ledger.warn(
+            f"In {subject}, {ledger.counted(lost)} of the patients with the event have no time at risk, "
+            "and are not counted."
+        )
     if not usable.all():
         table = table.take(usable)
     endings = {ALL_SOURCES: (end[usable], event[usable] == 1), **_by_source(table, options)}

@@ -14,6 +14,8 @@ from extval.arrays import Flags, Floats, Ints
 SET_KEYS = {"complete": pl.Boolean, **dict.fromkeys(("within", "within_group", "by", "group"), pl.String)}
 # Up to this many possible cells, counting them is quicker than sorting the rows.
 MOST_COUNTED = 2**22
+# Exact sums of powers of the risks can be solved for this many patients, but not for more.
+LOCATED = 2
 
 
 class Factor(NamedTuple):
@@ -90,6 +92,19 @@ class Cells:
         shares = np.bincount(cell, 1 / np.bincount(person)[person], count).astype(np.float64)
         return Tally(np.bincount(cell, minlength=count).astype(np.float64), shares)
 
+    def rows_of_heaviest(self, member: Ints, sets: int, people: int) -> Floats:
+        """The most rows that so many people can have in each set. `member` is cells × families."""
+        rows = np.full(sets + 1, float(people))
+        if self.person is not None:
+            repeats = np.bincount(self.person)[self.person] > 1
+            for places in member.T:
+                own = pl.DataFrame({"set": places[self.of_row[repeats]], "person": self.person[repeats]})
+                further = (
+                    own.group_by("set", "person").len().group_by("set").agg((pl.col("len") - 1).top_k(people).sum())
+                )
+                rows[further["set"].to_numpy()] += further["len"].to_numpy()
+        return rows[:-1]
+
 
 def _renumbered(codes: Ints, possible: int) -> tuple[Ints, Ints]:
     """The codes that occur, and each row's place among them."""
@@ -111,6 +126,7 @@ class Census:
     is_local: Flags
     level: Ints  # for each set, the one that it is a part of
     everyone: Tally
+    heaviest: Floats  # for each set, the rows of the `LOCATED` people who have most
     # By horizon: those with the event, and those without it.
     outcomes: Mapping[float | None, tuple[Tally, Tally]] = field(default_factory=dict)
     differences: Sequence[Difference] = ()
@@ -134,7 +150,8 @@ class Census:
         is_local = np.array([block is not None and block in (*family.within, family.by) for family in families])
         level = np.zeros(start + 1, dtype=np.int64)
         level[member] = member[:, [families.index(family.level) for family in families]]
-        return cls(pl.concat(frames), member, blocks, is_local, level[:-1], everyone)
+        heaviest = cells.rows_of_heaviest(member, start, LOCATED)
+        return cls(pl.concat(frames), member, blocks, is_local, level[:-1], everyone, heaviest)
 
     @property
     def is_crossed(self) -> Flags:

@@ -15,11 +15,14 @@ from polars.testing import assert_frame_equal
 import extval
 from extval.analyses.matrix import run
 from extval.errors import ExtvalError
+from extval.results.gate import release
 from extval.tables.sources.text import TextFile
 from extval.yaml_files import write_yaml
 from tests.analyses.matrix.support import data_set, model, patients, write_study
 
 MATCHED = {(name, data) for name in ("good", "high") for data in ("north", "south")}
+# Half the outcome rate sets a few patients apart, so the folders of these lack a net benefit that the summaries need.
+WITHHELD = {("high", "north"), ("high", "south")}
 
 
 @pytest.fixture
@@ -86,14 +89,14 @@ def test_every_pairs_report_is_linked_and_its_folder_stands_alone(updated, cli, 
     assert cli("registry", "add", tmp_path / "r.sqlite", *sorted((out / "pairs").iterdir())).exit_code == 0
     pair = out / "pairs" / "good--north"
     assert_frame_equal(extval.run(pair, out=tmp_path / "again").estimates, extval.load(pair).estimates)
-    assert_same(extval.load(out), updated[1])
+    assert_same(extval.load(out), release(updated[1]))
 
 
-def test_a_result_folder_repeats_itself_with_no_work(updated, cli, done):
+def test_a_result_folder_repeats_only_the_pairs_whose_figures_it_withholds(updated, cli, done):
     shown = cli("run", updated[0] / "result")
-    assert (shown.exit_code, done) == (0, set())
+    assert (shown.exit_code, done) == (0, WITHHELD)
     assert "4 validated, 2 refused" in " ".join(shown.output.split())
-    assert_same(extval.load(updated[0] / "result"), updated[1])
+    assert_same(extval.load(updated[0] / "result"), release(updated[1]))
 
 
 def test_a_result_in_memory_saves_its_pairs(tmp_path):
@@ -104,7 +107,7 @@ def test_a_result_in_memory_saves_its_pairs(tmp_path):
 def test_only_what_changed_is_redone(tmp_path, done):
     def redone(**changes):
         done.clear()
-        extval.run(write_study(tmp_path, out="result", **changes))
+        extval.run(write_study(tmp_path, out="result", min_group=1, **changes))
         return done
 
     assert redone() == MATCHED
@@ -143,7 +146,7 @@ def test_a_killed_run_resumes_and_what_it_kept_is_gated(tmp_path, done):
     assert all(rows.height == rows["estimate"].null_count() == rows["n"].null_count() > 0 for rows in kept)
 
     resumed = extval.run(study)
-    assert done == {("good", "south"), ("high", "south")}
+    assert done == {("good", "south"), *WITHHELD}
     assert not (tmp_path / ".result.unfinished").exists()
     assert_same(resumed, extval.run(write_study(tmp_path, cluster="site")))
 

@@ -40,7 +40,7 @@ def added_values(patients: Patients, measured: Measured, options: ValidateOption
     outcome, clusters, found = measured.outcome, cluster_codes(patients), []
     _, coarse = grids_for(outcome, replace(next(iter(measured.whole.samples.values()))), options.threshold)
     for text in options.added_predictor:
-        new = NewPredictor.read(text, patients.table, options.min_group)
+        new = NewPredictor.read(text, patients.table).without_rare_terms(patients.person, options.min_group)
         for model, ranked in measured.whole.samples.items():
             each = [
                 _added(outcome, ranked, completed, coarse.thresholds, clusters, options)
@@ -91,7 +91,8 @@ def _added(
     clusters: Ints | None,
     options: ValidateOptions,
 ) -> Tables:
-    unfitted = tabled(added_terms=[{"note": UNFITTED}])
+    left_out = f"Left out, as fewer than {options.min_group} patients carry each: {new.rare} of its terms."
+    unfitted = tabled(added_terms=[{"note": left_out if new.rare and not new.fitted else UNFITTED}])
     rows = np.flatnonzero(new.known[ranked.rows])
     # Ties in the ranking are settled by the new values, so that the folds do not depend on the order of the file.
     for variable in new.variables:
@@ -110,10 +111,19 @@ def _added(
         estimate = Estimate("", fit.fit.coefficients[:, at], fit.influence[at])
         se, df = robust_se(sample, estimate, clusters)
         about = {"level": term.label, "reference": new.reference, "n": term.patients, "patients": len(rows)}
+        about["note"] = left_out if new.rare else None
         coefficients.append(about | interval(estimate.value[0], se[0], options.level, df[0]))
     sample = replace(sample, has_risk=options.shows_absolute_risk)
     without, with_it = (_figures(outcome, sample, each, folds, thresholds) for each in predictions)
-    return tabled(added_terms=coefficients, added_value=_gains(sample, without, with_it, clusters, options.level))
+    gains = _gains(sample, without, with_it, clusters, options.level)
+    risks = [outcome.link.inverse(lp) for lp in predictions]
+    return tabled(added_terms=coefficients, added_value=(row | _above(row["threshold"], *risks) for row in gains))
+
+
+def _above(threshold: float | None, without: Floats, with_it: Floats) -> Row:
+    if threshold is None:
+        return {}
+    return {"above_without": (without >= threshold).sum(), "above_with": (with_it >= threshold).sum()}
 
 
 def _regress(outcome: Outcome, sample: Sample, terms: Floats, rows: Ints) -> Regression:

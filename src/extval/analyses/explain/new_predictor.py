@@ -9,6 +9,7 @@ import numpy as np
 
 from extval.analyses.design_matrix import MOST_TERMS, written_product
 from extval.analyses.explain.variables import Variable, read_variable
+from extval.analyses.rare_terms import rare_terms
 from extval.arrays import Flags, Floats, Ints
 from extval.errors import ExtvalError
 from extval.stats.splines import spline_basis
@@ -28,12 +29,15 @@ class NewPredictor:
     name: str
     variables: Sequence[Variable]
     knots: Sequence[tuple[float, ...]]  # of each variable; none unless it is a spline
+    # What `without_rare_terms` settles: the level that the others are set against, and the terms by label.
+    reference: str | None = None
+    fitted: Sequence[str | None] = ()
+    rare: int = 0
 
     @classmethod
-    def read(cls, text: str, table: Table, least: int) -> "NewPredictor":
-        """Levels with fewer than `least` patients are merged."""
+    def read(cls, text: str, table: Table) -> "NewPredictor":
         written = written_product(text, table)
-        variables = [read_variable(each.expression.text, [table], least, each.is_category) for each in written]
+        variables = [read_variable(each.expression.text, [table], each.is_category) for each in written]
         knots = [each.settled(table).knots if each.knot_count else () for each in written]
         widths = [len(own or variable.levels or ()) or 1 for variable, own in zip(variables, knots, strict=True)]
         if np.prod(widths) > MOST_TERMS:
@@ -52,28 +56,37 @@ class NewPredictor:
         known: Flags = np.logical_and.reduce([variable.known for variable in self.variables])
         return known
 
-    @property
-    def reference(self) -> str | None:
-        """The level that the others are set against, if it has only categories."""
-        firsts = [variable.levels[0] for variable in self.variables if variable.levels]
-        return " × ".join(firsts) if len(firsts) == len(self.variables) else None
+    def without_rare_terms(self, person: Ints | None, least: int) -> "NewPredictor":
+        """Judged on the recorded values, so that all imputations agree. A rare level joins the reference."""
+        rows = np.flatnonzero(self.known)
+        person = None if person is None else person[rows]
+        terms, reference = [term for term in self.take(rows)._every_term() if term.patients], None
+        if terms and all(variable.levels for variable in self.variables):
+            common = (term for term in terms if not rare_terms(term.values[None], person, least)[0])
+            reference = next(common, max(terms, key=lambda term: term.patients)).label
+            terms = [term for term in terms if term.label != reference]
+        is_rare = rare_terms(np.array([term.values for term in terms]), person, least)
+        fitted = [term.label for term, rare in zip(terms, is_rare, strict=True) if not rare]
+        return replace(self, reference=reference, fitted=fitted, rare=int(is_rare.sum()))
 
     def take(self, rows: Ints) -> "NewPredictor":
         return replace(self, variables=[replace(each, values=each.values[rows]) for each in self.variables])
 
     def terms(self) -> list[Term]:
         """As R codes it when it stands alone in a formula. No value may be missing."""
+        every = self._every_term()
+        others = [term.patients for term in every if term.label not in self.fitted]
+        most = len(self.known) if self.reference is None else sum(others)
+        return [term._replace(patients=min(term.patients, most)) for term in every if term.label in self.fitted]
+
+    def _every_term(self) -> list[Term]:
         terms = []
         for parts in product(*map(_columns, self.variables, self.knots)):
             labels = [part.label for part in parts if part.label is not None]
             inside = [part.values for part, each in zip(parts, self.variables, strict=True) if each.levels]
             patients = int(np.prod(inside, axis=0).sum()) if inside else parts[0].patients
             terms.append(Term(" × ".join(labels) or None, np.prod([part.values for part in parts], axis=0), patients))
-        # A combination that nobody has needs no term.
-        terms = [term for place, term in enumerate(terms) if term.patients or not place or len(self.variables) == 1]
-        if self.reference is None:
-            return terms
-        return [term._replace(patients=min(term.patients, terms[0].patients)) for term in terms[1:]]
+        return terms
 
 
 def _columns(variable: Variable, knots: tuple[float, ...]) -> Iterator[Term]:

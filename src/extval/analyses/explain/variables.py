@@ -50,8 +50,8 @@ def factor(text: str, table: Table) -> tuple[str, bool]:
     return (variable.expression.text, True) if variable.is_category else (text, False)
 
 
-def read_variable(text: str, tables: Sequence[Table], least: int = 1, as_levels: bool = False) -> Variable:
-    """The first table decides its kind. Levels with fewer than `least` rows are merged: their names could be ids."""
+def read_variable(text: str, tables: Sequence[Table], as_levels: bool = False) -> Variable:
+    """The first table decides its kind."""
     expressions = [parse(text, table) for table in tables]
     name, kind = expressions[0].column or text, expressions[0].kind(tables[0])
     each = list(zip(expressions, tables, strict=True))
@@ -62,10 +62,10 @@ def read_variable(text: str, tables: Sequence[Table], least: int = 1, as_levels:
         values = np.concatenate([floats(expression.numbers(table)) for expression, table in each])
         is_flag = ((values == 0) | (values == 1) | np.isnan(values)).all()
         return Variable(name, values, ("no", "yes") if is_flag else None)
-    return _by_level(name, [expression.labels(table) for expression, table in each], least)
+    return _by_level(name, [expression.labels(table) for expression, table in each])
 
 
-def _by_level(name: str, parts: Sequence[pl.Series], least: int) -> Variable:
+def _by_level(name: str, parts: Sequence[pl.Series]) -> Variable:
     spellings: dict[str, str] = {}
     for label in (label for part in parts for label in levels_of(part)):
         spellings.setdefault(fold(label), label)
@@ -80,7 +80,7 @@ def _by_level(name: str, parts: Sequence[pl.Series], least: int) -> Variable:
     )
     counts, labels = np.bincount(codes, minlength=len(place) + 1)[:-1], list(spellings.values())
     common = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
-    common = common[(counts[common] >= max(least, 1)) | (place.keys() <= {*YES, *NO})]
+    common = common[(counts[common] > 0) | (place.keys() <= {*YES, *NO})]
     places = np.append(np.full(len(place), float(len(common))), np.nan)
     places[common] = np.arange(len(common))
     merged = counts.sum() > counts[common].sum()

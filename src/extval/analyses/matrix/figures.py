@@ -7,14 +7,13 @@ import polars as pl
 
 from extval.analyses.matrix.matching import Pair
 from extval.analyses.matrix.summaries import overall_verdicts
-from extval.analyses.matrix.tasks import Failure
+from extval.analyses.matrix.tasks import MEASURES, Failure
 from extval.evidence.discrimination import change_in_discrimination
 from extval.results.catalogue.matrix import FAILED, REFUSED, STEPS, THRESHOLDS, VALIDATED
 from extval.results.catalogue.update import apparent
 from extval.results.declarations import INTERVAL
 from extval.results.result import ALL, MAIN, Result, Tables, conform, keyed, matching
 
-MEASURES = ("c", "mbc", "r2", "oe", "intercept", "slope", "e_avg_std", "e_90_std")
 ERRORS = ("e_avg_std", "e_90_std")
 
 Finished = tuple[str, Result | Failure]  # a task's folder and its answer

@@ -1,20 +1,30 @@
 """Every pair of a study, from matching to the summary."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol
 
-from extval.analyses.matrix.figures import pair_tables
+from extval.analyses.matrix.figures import Finished, pair_tables
 from extval.analyses.matrix.harm import harm_tables
 from extval.analyses.matrix.matching import Pair, match
 from extval.analyses.matrix.study import Study
-from extval.analyses.matrix.summaries import summary_tables
-from extval.analyses.matrix.tasks import UPDATE, VALIDATE, Failure, Task, perform, read_columns, tasks_for
+from extval.analyses.matrix.summaries import shown_medians, summary_tables
+from extval.analyses.matrix.tasks import (
+    SUFFICES,
+    UPDATE,
+    VALIDATE,
+    Done,
+    Failure,
+    Task,
+    perform,
+    read_columns,
+    tasks_for,
+)
 from extval.errors import ExtvalError
 from extval.parallel import distribute
 from extval.progress import announce, logger
-from extval.results.result import Result, Tables, stack
+from extval.results.result import Result, Tables, conform, stack
 
 
 class Keeper(Protocol):
@@ -35,18 +45,29 @@ def run_matrix(study: Study, keeper: Keeper) -> Result:
     options = study.options
     # All are matched first, so that a slip in the last entry does not come to light hours later.
     plans = {name: list(_planned(study, name)) for name in options.data}
-    tables: dict[tuple[str, str], Tables] = {}
+    complete: dict[tuple[str, str], Tables] = {}
+    shown: dict[tuple[str, str], Tables] = {}
     for name, planned in plans.items():
         answers = _answers(study, name, planned, keeper)
         for each in planned:
-            found = {task.verb: (task.folder, answers[task.folder]) for task in each.tasks}
-            tables[each.pair.candidate.name, name] = pair_tables(each.pair, found.get(VALIDATE), found.get(UPDATE))
-    stacked = stack(tables[candidate.name, name] for candidate in study.candidates for name in options.data)
-    by_pair = Result(stacked, {})
+            complete[each.pair.candidate.name, name] = _tables(each, answers, lambda done: done.complete)
+            shown[each.pair.candidate.name, name] = _tables(each, answers, lambda done: done.shown)
+    order = [(candidate.name, name) for candidate in study.candidates for name in options.data]
+    by_pair, as_shown = (Result(stack(tables[pair] for pair in order), {}) for tables in (complete, shown))
     everything = by_pair.tables | summary_tables(by_pair) | harm_tables(by_pair, options.level)
     saved = options.model_dump(mode="json", exclude_defaults=True, exclude={"scheduler"})
     present = {name: frame for name, frame in everything.items() if frame.height}
-    return Result(present, _record(study, plans), {"command": "matrix", **saved})
+    released = as_shown.tables | {"matrix_medians": shown_medians(by_pair, as_shown)}
+    released = {name: conform(name, frame) for name, frame in released.items() if name in present}
+    return Result(present, _record(study, plans), {"command": "matrix", **saved}, shown=released)
+
+
+def _tables(planned: _Planned, answers: dict[str, Done | Failure], part: Callable[[Done], Result]) -> Tables:
+    found: dict[str, Finished] = {}
+    for task in planned.tasks:
+        answer = answers[task.folder]
+        found[task.verb] = task.folder, part(answer) if isinstance(answer, Done) else answer
+    return pair_tables(planned.pair, found.get(VALIDATE), found.get(UPDATE))
 
 
 def _planned(study: Study, data: str) -> Iterator[_Planned]:
@@ -56,20 +77,21 @@ def _planned(study: Study, data: str) -> Iterator[_Planned]:
         yield _Planned(pair, list(tasks_for(study, pair, table)) if pair.options else [])
 
 
-def _answers(study: Study, data: str, planned: list[_Planned], keeper: Keeper) -> dict[str, Result | Failure]:
+def _answers(study: Study, data: str, planned: list[_Planned], keeper: Keeper) -> dict[str, Done | Failure]:
     """By folder. One data set is in memory at a time, and is read only if something in it remains to do."""
     tasks = [task for each in planned for task in each.tasks]
     facts = {task.folder: dict(each.pair.facts) for each in planned for task in each.tasks}
 
-    def kept(task: Task, result: Result) -> Result | Failure:
+    def kept(task: Task, done: Done) -> Done | Failure:
         """With how the pair was matched, which a registry needs. A change in that alone calls for no new analysis."""
-        return _kept(keeper, task, replace(result, info={**result.info, "pair": facts[task.folder]}))
+        shown = replace(done.shown, info={**done.shown.info, "pair": facts[task.folder]})
+        return _kept(keeper, task, replace(done, shown=shown))
 
-    answers: dict[str, Result | Failure] = {
-        task.folder: found if found.info.get("pair") == facts[task.folder] else kept(task, found)
-        for task in tasks
-        if (found := keeper.find(task))
-    }
+    answers: dict[str, Done | Failure] = {}
+    for task in tasks:
+        if (found := keeper.find(task)) and found.info.get(SUFFICES):
+            done = Done(found, found)
+            answers[task.folder] = done if found.info.get("pair") == facts[task.folder] else kept(task, done)
     pending = [task for task in tasks if task.folder not in answers]
     if answers:
         announce(f"{data}: {len(answers)} of {len(tasks)} analyses are kept from an earlier run")
@@ -78,8 +100,8 @@ def _answers(study: Study, data: str, planned: list[_Planned], keeper: Keeper) -
 
     told: set[tuple[str, Failure]] = set()
 
-    def received(task: Task, answer: Result | Failure) -> None:
-        answers[task.folder] = answer = kept(task, answer) if isinstance(answer, Result) else answer
+    def received(task: Task, answer: Done | Failure) -> None:
+        answers[task.folder] = answer = kept(task, answer) if isinstance(answer, Done) else answer
         # A fault in the data stops both of a pair's tasks, and is told once.
         if isinstance(answer, Failure) and (task.name, answer) not in told:
             told.add((task.name, answer))
@@ -99,15 +121,15 @@ def _answers(study: Study, data: str, planned: list[_Planned], keeper: Keeper) -
     return answers
 
 
-def _kept(keeper: Keeper, task: Task, result: Result) -> Result | Failure:
+def _kept(keeper: Keeper, task: Task, done: Done) -> Done | Failure:
     """A report that cannot be drawn fails its own pair. A disk that cannot be written stops the run."""
     try:
-        keeper.keep(task, result)
+        keeper.keep(task, done.shown)
     except ExtvalError:
         raise
     except Exception as error:
         return Failure.of(error)
-    return result
+    return done
 
 
 def _record(study: Study, plans: dict[str, list[_Planned]]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from extval.results.result import ALL, MAIN, Result, Tables
 from extval.stats.rank_tests import rank_test
 
 _STRATUM = ["condition", "relatedness", "analysis"]
+BLANK = "a blank would give back a figure that a pair's own result withholds"
 
 
 def with_strata(result: Result, table: str) -> pl.DataFrame:
@@ -23,7 +24,7 @@ def with_strata(result: Result, table: str) -> pl.DataFrame:
 def summary_tables(result: Result) -> Tables:
     estimates = with_strata(result, "matrix_estimates").drop_nulls("estimate")
     return {
-        "matrix_medians": _medians(_in_every_stratum(estimates)),
+        "matrix_medians": _medians(estimates, "estimate"),
         "matrix_tests": pl.DataFrame(list(_tests(estimates)), TABLES["matrix_tests"].schema),
         "matrix_verdicts": _verdicts(_in_every_stratum(with_strata(result, "matrix_decisions"))),
     }
@@ -37,13 +38,30 @@ def _in_every_stratum(rows: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([rows.with_columns(condition=pl.lit(ALL)), rows.filter(pl.col("condition") != ALL)])
 
 
-def _medians(estimates: pl.DataFrame) -> pl.DataFrame:
-    value, shares = pl.col("estimate"), {"median": 0.5, "q1": 0.25, "q3": 0.75, "least": 0, "most": 1}
-    return estimates.group_by(*_STRATUM, "measure", maintain_order=True).agg(
+def shown_medians(complete: Result, shown: Result) -> pl.DataFrame:
+    """Every pair keeps its place in the order, but a summary that would give back a hidden figure is blank."""
+    keys = ["model", "data", "analysis", "measure"]
+    own = shown.table("matrix_estimates").select(*keys, shown="estimate")
+    estimates = with_strata(complete, "matrix_estimates").drop_nulls("estimate")
+    return _medians(estimates.join(own, keys, "left", maintain_order="left"), "shown")
+
+
+def _medians(estimates: pl.DataFrame, column: str) -> pl.DataFrame:
+    value, shares = pl.col(column), {"median": 0.5, "q1": 0.25, "q3": 0.75, "least": 0.0, "most": 1.0}
+    is_whole = value.null_count() == 0
+
+    def quantile(share: float) -> pl.Expr:
+        place = (pl.len() - 1) * share
+        below, above = (value.sort_by("estimate").get(at.cast(pl.Int64)) for at in (place.floor(), place.ceil()))
+        return below + (above - below) * (place - place.floor())
+
+    strata = _in_every_stratum(estimates).group_by(*_STRATUM, "measure", maintain_order=True)
+    return strata.agg(
         pairs=pl.len(),
-        mean=value.mean(),
-        sd=value.std(),
-        **{name: value.quantile(share, "linear") for name, share in shares.items()},
+        mean=pl.when(is_whole).then(value.mean()),
+        sd=pl.when(is_whole).then(value.std()),
+        **{name: quantile(share) for name, share in shares.items()},
+        note=pl.when(~is_whole).then(pl.lit(BLANK)),
     )
 
 

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import polars as pl
+
 from extval import __version__
 from extval.analyses.design_matrix import Design
 from extval.analyses.explain.moderators import summarised
@@ -26,12 +28,17 @@ from extval.predictors.matching import Entry
 from extval.predictors.model import Model
 from extval.progress import announce, logger
 from extval.results.catalogue.matrix import STEPS
+from extval.results.catalogue.update import apparent
+from extval.results.declarations import INTERVAL
 from extval.results.gate import release
-from extval.results.result import Result
+from extval.results.result import ALL, MAIN, Result, Tables, matching
 from extval.tables import Table
 
 VALIDATE, UPDATE = "validate", "update"
 _FOLDERS = {VALIDATE: "pairs", UPDATE: "updates"}
+MEASURES = ("c", "mbc", "r2", "oe", "intercept", "slope", "e_avg_std", "e_90_std")
+# In a pair's record: whether its folder has every figure that the summaries use, and so can stand for the analysis.
+SUFFICES = "summary_figures_shown"
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,12 @@ class Task:
 
     def __str__(self) -> str:
         return f"{self.name} in {self.data}"
+
+
+@dataclass(frozen=True)
+class Done:
+    shown: Result  # has passed the gate
+    complete: Result  # as much of it as the summaries use, which is never stored
 
 
 @dataclass(frozen=True)
@@ -144,8 +157,7 @@ def _run(task: Task, table: Table, given: Mapping[str, Any]) -> Result:
     return run_validation(options) if isinstance(options, ValidateOptions) else run_update(options)
 
 
-def perform(table: Table, task: Task) -> Result | Failure:
-    """What it returns has passed the gate."""
+def perform(table: Table, task: Task) -> Done | Failure:
     announce(f"{'Validating' if task.verb == VALIDATE else 'Updating'} {task}")
     try:
         # An option at the top of the file is for the pairs that can use it.
@@ -158,4 +170,24 @@ def perform(table: Table, task: Task) -> Result | Failure:
         "data": {**result.info["data"], "name": task.data},
         "fingerprint": task.fingerprint,
     }
-    return release(replace(result, info=info, study={**result.study, **task.paths}))
+    shown = release(replace(result, info=info, study={**result.study, **task.paths}))
+    complete = summarised_rows(result)
+    suffices = all(frame.equals(complete[name]) for name, frame in summarised_rows(shown).items())
+    return Done(replace(shown, info={**shown.info, SUFFICES: suffices}), Result(complete, info))
+
+
+def summarised_rows(result: Result) -> Tables:
+    """The figures that the summaries use. They are for the whole of its data, whatever its clusters."""
+    columns = {
+        "estimates": ["measure", *INTERVAL, "n", "events"],
+        "decisions": ["threshold", "net_benefit_std", "verdict", "kent_verdict"],
+        "discrimination_change": ["part", *INTERVAL],
+    }
+    analyses = [MAIN, *STEPS, *map(apparent, STEPS)]
+    whole = {
+        name: matching(result.table(name), within=None, by=ALL)
+        .filter(pl.col("analysis").is_in(analyses))
+        .select("analysis", "by", *own)
+        for name, own in columns.items()
+    }
+    return whole | {"estimates": whole["estimates"].filter(pl.col("measure").is_in(MEASURES))}

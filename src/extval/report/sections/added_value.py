@@ -86,6 +86,9 @@ def _blocks(target: Target, predictor: str) -> Iterator[Block]:
         told.append(
             f"It covers only the {wording.count(known)} of {wording.plural(everyone, 'patient')} who have {predictor}."
         )
+    told.extend(terms["note"].drop_nulls().head(1))
+    if benefit["estimate"].null_count():
+        told.append(f"At some thresholds, net benefit is {benefit['note'].drop_nulls()[0]}.")
     yield Paragraph(" ".join(told).strip())
     caption = (
         f"The effect of {predictor} beside the model's linear predictor"
@@ -132,7 +135,8 @@ def _effects(view: View, predictor: str, terms: pl.DataFrame) -> Panel:
 
 
 def _benefit_panel(rows: pl.DataFrame, judged: pl.DataFrame) -> Panel | None:
-    if not rows["estimate"].count():
+    rows = rows.drop_nulls("estimate")
+    if rows.is_empty():
         return None
     x = rows["threshold"]
     marks: list[Mark] = [

@@ -124,7 +124,9 @@ def _records(view: View) -> Table:
 def _code_lists(view: View) -> Table:
     rows = view.rows("code_lists").select("code_list", "coding", "codes", "codes_found", "records").rows()
     columns = ["List", "Coding", "Codes listed", "Codes found", "Records"]
-    return Table("code lists", "What each code list matched", columns, rows, sortable=True)
+    is_hidden = any(None in row for row in rows)
+    note = f"What a list matched is hidden if it is under {view.info['min_group']} records." if is_hidden else ""
+    return Table("code lists", "What each code list matched", columns, rows, note, sortable=True)
 
 
 def _unmatched_codes(view: View) -> Details | None:

@@ -60,8 +60,12 @@ def section(view: View) -> Section | None:
 def _clusters(view: View) -> Iterator[Block]:
     if not view.cluster or not view.targets:
         return
-    groups = view.targets[-1].rows("estimates", by=view.cluster).unique("group")
-    by = f" by {view.time(horizon)}" if (horizon := view.targets[-1].horizon) else ""
+    # A later model may be hidden where an earlier one is shown.
+    target = max(
+        reversed(view.targets), key=lambda each: each.rows("estimates", by=view.cluster).unique("group")["n"].count()
+    )
+    groups = target.rows("estimates", by=view.cluster).unique("group")
+    by = f" by {view.time(target.horizon)}" if target.horizon else ""
     sizes, events = groups["n"].drop_nulls().sort(), groups["events"].drop_nulls().sort()
     text = f"They fall in {wording.plural(groups.height, view.unit, view.units)} ({view.cluster})."
     if hidden := groups["n"].null_count():

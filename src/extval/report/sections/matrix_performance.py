@@ -6,7 +6,7 @@ import polars as pl
 
 from extval.evidence.fields import DISTANT, RELATED, UNCLEAR
 from extval.report import wording
-from extval.report.blocks import Block, Cell, Details, Estimate, Heading, Method, Paragraph, Section, Shown, Table
+from extval.report.blocks import Block, Cell, Details, Estimate, Heading, Method, Note, Paragraph, Section, Shown, Table
 from extval.report.charts import WIDE, Axis, Figure, Line, Panel, Points, Rule
 from extval.report.sections.moderators import p_text
 from extval.report.view import Row, View
@@ -45,6 +45,8 @@ _AFTER_UPDATES = [name for name in _MEASURES if name in ("c", "r2", "slope") or 
 
 
 def _middle(row: Row, digits: int = 2, unit: str = "") -> str:
+    if row["median"] is None:
+        return "withheld"
     value = wording.number(row["median"], digits, signed=bool(unit)) + unit
     return value if row["pairs"] == 1 else f"{value} (IQR {wording.span(row['q1'], row['q3'], digits)})"
 
@@ -70,7 +72,7 @@ def opening(view: View) -> Iterator[Block]:
     changes = [
         f"{words.lower()} {wording.number(row['median'], 0, signed=True)}%"
         for step, words in STEPS.items()
-        if (row := overall("e_avg_change", step))
+        if (row := overall("e_avg_change", step)) and row["median"] is not None
     ]
     if changes:
         yield Paragraph(f"Median change in the mean error: {'; '.join(changes)}.", "Updating")
@@ -82,6 +84,13 @@ def section(view: View) -> Section | None:
         return None
     conditions = [name for name in medians["condition"].unique(maintain_order=True) if name != ALL]
     blocks: list[Block | None] = [_discrimination(view), _errors(view), *_tables(view, ALL)]
+    if medians.select(pl.any_horizontal(pl.col("median", "q1", "q3").is_null()).any()).item():
+        blocks.append(
+            Note(
+                "Every pair counts. A median or quartile is blank where it would give back a figure that a pair's "
+                "own report withholds."
+            )
+        )
     if len(conditions) > 1:
         blocks.append(Heading("By index condition"))
         blocks += (Details(wording.sentence(name).removesuffix("."), _tables(view, name)) for name in conditions)
@@ -242,6 +251,7 @@ def _errors(view: View) -> Figure | None:
         label = "" if any(mark.label == words for mark in marks) else words
         marks.append(Line(pair["x"], pair["estimate"], label=label, dash=int(key in own), width=1.1, opacity=0.55))
     medians = view.rows("matrix_medians", analysis=steps, condition=ALL, relatedness=ALL, measure="e_avg_std")
+    medians = medians.drop_nulls("median")
     at = [float(steps.index(name)) for name in medians["analysis"]]
     if medians.height:
         marks.append(

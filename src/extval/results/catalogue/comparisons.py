@@ -27,11 +27,16 @@ TABLES = (
     ),
     # `kind` is categories or continuous; `part` is events, non_events or total, or the share moved up or down.
     TableFormat("nri", {"against": pl.String, "kind": pl.String, "part": pl.String}, INTERVAL),
-    # The model with a new predictor minus the model only recalibrated, both cross-fitted.
+    # The model with a new predictor minus the model only recalibrated, both cross-fitted. The patients at or
+    # above each threshold are for the gate, which does not show them.
     TableFormat(
         "added_value",
         {"predictor": pl.String, "measure": pl.String, "threshold": pl.Float64},
-        {**INTERVAL, "without": pl.Float64, "with": pl.Float64, "note": pl.String},
+        {
+            **INTERVAL,
+            **dict.fromkeys(("without", "with", "above_without", "above_with"), pl.Float64),
+            "note": pl.String,
+        },
     ),
     # Its coefficients on the link scale, beside the model's linear predictor; `n` is the patients behind each.
     # Of the `patients` in the fit, those not `known` had the predictor imputed.

@@ -98,6 +98,7 @@ TABLES = (
             **dict.fromkeys(("patients", "known", "count", "n"), pl.Int64),
             **_numbers("mean", "sd", "smd"),
             "is_outcome": pl.Boolean,  # its count is the events, which `estimates` gives too
+            "note": pl.String,
         },
         few_events="keep",
     ),

@@ -55,7 +55,11 @@ TABLES = (
     TableFormat(
         "matrix_medians",
         {**_STRATUM, "measure": pl.String},
-        {"pairs": pl.Int64, **dict.fromkeys(("median", "q1", "q3", "least", "most", "mean", "sd"), pl.Float64)},
+        {
+            "pairs": pl.Int64,
+            **dict.fromkeys(("median", "q1", "q3", "least", "most", "mean", "sd"), pl.Float64),
+            "note": pl.String,
+        },
     ),
     # Related against distantly related pairs, by Wilcoxon's rank-sum test.
     TableFormat(

@@ -27,8 +27,8 @@ def release(result: Result, least: int | None = None) -> Result:
         return result
     least = least or result.info.get("min_group") or DEFAULT_MIN_GROUP
     if least == 1:
-        return replace(result, study=safe_study(result.study), censuses=(), released=True)
-    groups, tables = Groups(result, least), dict(result.tables)
+        return replace(result, study=safe_study(result.study), censuses=(), shown={}, released=True)
+    groups, tables = Groups(result, least), result.tables | result.shown
     if result.info.get("kind") == "validate" and "curves" in tables and "rounded_benefit" not in tables:
         benefit = rounded_benefit(tables, result.info, least)
         tables |= {"rounded_benefit": benefit} if benefit.height else {}
@@ -36,7 +36,7 @@ def release(result: Result, least: int | None = None) -> Result:
     tables = {name: groups.marked(name, frame) for name, frame in tables.items()}
     if (cluster := result.info.get("cluster")) and "estimates" in tables:
         tables = with_blurred_pooling(tables, cluster, groups)
-    tables = with_safe_curves(tables, cluster, least)
+    tables = with_safe_curves(tables, cluster, groups)
     tables = with_safe_counts(tables, result.info, least)
     tables = {name: with_small_rows(frame, least) for name, frame in tables.items()}
     is_tiny = "estimates" in tables and tables["estimates"].select((pl.col(Reason.COLUMN) >= Reason.SMALL).all()).item()
@@ -48,5 +48,6 @@ def release(result: Result, least: int | None = None) -> Result:
         study=safe_study(result.study),
         attachments={} if is_tiny and result.censuses else result.attachments,
         censuses=(),
+        shown={},
         released=True,
     )

@@ -13,6 +13,7 @@ from extval.results.result import ALL, Tables
 
 OTHER = "(other)"
 ADVICE = ["advice", "model_advice"]
+ABOUT_GAPS = {"missingness", "missing_patterns", "imputed_distributions"}
 IS_WHOLE = pl.col("by") == ALL
 # People in a row, and the keys within which rows sum to a total that is shown.
 Margin = tuple[pl.Expr, Sequence[str]]
@@ -25,6 +26,8 @@ def with_safe_counts(tables: Tables, info: Mapping[str, Any], least: int) -> Tab
         tables["nri"] = _improvement(tables["nri"], tables["reclassification"], least)
     if "incidence" in tables and "incidence_by_age" in tables:
         tables |= _standardised(tables)
+    if "code_lists" in tables:
+        tables |= _code_lists(tables, least)
     if "pair_summary" in tables:
         tables["pair_summary"] = _pair_summary(tables["pair_summary"], tables["estimates"])
     if "residual_icc" in tables and "baseline" in tables:
@@ -34,8 +37,8 @@ def with_safe_counts(tables: Tables, info: Mapping[str, Any], least: int) -> Tab
         # Only the groups that hold the few patients with a gap vary between imputations.
         varies = pl.when(IS_WHOLE & pl.col("within").is_null()).then(pl.col("fmi", "mc_error"))
         tables["estimates"] = tables["estimates"].with_columns(varies)
-        if "missingness" in tables:
-            tables["missingness"] = marking(tables["missingness"], pl.col("within").is_not_null(), Reason.SMALL)
+        for name in tables.keys() & ABOUT_GAPS:
+            tables[name] = marking(tables[name], pl.col("within").is_not_null(), Reason.SMALL)
     if "verdicts" in tables and 0 < sum(step.get("outcome_known") or 0 for step in info.get("flow") or ()) < least:
         leans = (pl.col("topic") == verdicts.LOSS) & (pl.col("verdict") == verdicts.LOPSIDED)
         tables["verdicts"] = marking(tables["verdicts"], leans, Reason.SMALL)
@@ -73,10 +76,13 @@ def _baseline(frame: pl.DataFrame, least: int) -> pl.DataFrame:
     frame = _with_hidden_totals(with_complements(frame, margins, least), ["set", "variable", "level"])
     # Nothing says in which group the few patients with a gap are, as a count over an exact share would.
     has_few_gaps = is_few(pl.col("patients") - known, least).and_(IS_WHOLE).any().over("set", "variable") & ~IS_WHOLE
-    is_share = pl.col("level").is_not_null()
+    # So would exact means, which make up the whole data's only with the right counts.
+    scale = pl.when(pl.col("sd") > 0).then(10.0 ** (2 - pl.col("sd").log10().floor())).otherwise(100)
+    moments = pl.col("mean", "sd")
     return frame.with_columns(
         pl.when(~has_few_gaps).then(pl.col("known", "n")),
-        pl.when(has_few_gaps & is_share).then(pl.col("mean", "smd").round(2)).otherwise(pl.col("mean", "smd")),
+        pl.when(has_few_gaps).then((moments * scale).round() / scale).otherwise(moments),
+        pl.when(has_few_gaps).then(pl.col("smd").round(2)).otherwise("smd").alias("smd"),
     )
 
 
@@ -173,8 +179,22 @@ def _cohorts(frame: pl.DataFrame, least: int) -> pl.DataFrame:
     return frame.with_columns(pl.when(is_shown).then(pl.col("events", "competing", "person_years", "median_years")))
 
 
-def _code_lists(frame: pl.DataFrame, least: int) -> pl.DataFrame:
-    return frame.with_columns(pl.when(~is_few(pl.col("records"), least)).then("records"))
+def _code_lists(tables: Tables, least: int) -> Tables:
+    """Where a list matches a few records, the codes that match none would tell which code those patients have."""
+    lists, keys = tables["code_lists"], ["code_list", "part"]
+    is_rare = is_few(pl.col("records"), least)
+    found = {"code_lists": lists.with_columns(pl.when(~is_rare).then(pl.col("codes_found", "records")))}
+    if "unmatched_codes" in tables:
+        found["unmatched_codes"] = tables["unmatched_codes"].join(
+            lists.filter(is_rare), keys, "anti", maintain_order="left"
+        )
+    return found
+
+
+def _attrition(frame: pl.DataFrame, least: int) -> pl.DataFrame:
+    """A measurement's records are those of its code list."""
+    is_rare = (pl.col("unit") == "values") & is_few(pl.col("remaining").max().over("unit", "subject"), least)
+    return frame.with_columns(pl.when(~is_rare).then(pl.col("removed", "remaining")))
 
 
 def _rates_by_age(frame: pl.DataFrame, least: int) -> pl.DataFrame:
@@ -233,6 +253,7 @@ def _standardised(tables: Tables) -> Tables:
             .otherwise(values),
             se=pl.when(thin_cases | (thin & hidden_cases)).then(None).otherwise("se"),
             upper=pl.when(thin).then(upper.round_sig_figs(2)).otherwise(upper),
+            note=pl.coalesce("note", pl.when(thin).then(pl.lit("rounded: it would give back a hidden band of age"))),
         )
 
     sides = {"incidence": ["database"], "rate_ratios": ["database", "against"]}
@@ -258,7 +279,7 @@ _RULES: dict[str, Callable[[pl.DataFrame, int], pl.DataFrame]] = {
     "reclassification": _reclassification,
     "characteristics": _characteristics,
     "cohorts": _cohorts,
-    "code_lists": _code_lists,
+    "attrition": _attrition,
     "incidence": _rates,
     "incidence_by_age": _rates_by_age,
 }

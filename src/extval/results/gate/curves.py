@@ -5,8 +5,8 @@ import polars as pl
 
 from extval.results.catalogue.missing import COMPLETE_CASE
 from extval.results.declarations import COMMON_KEYS, GROUP_KEYS
-from extval.results.gate.cuts import Lines, kept_cuts, kept_roc_points
-from extval.results.gate.groups import FEWEST_UNLOCATED, REASON, Reason, is_few, marking
+from extval.results.gate.cuts import TENTHS, Lines, kept_cuts, kept_roc_points
+from extval.results.gate.groups import REASON, Groups, Reason, is_few, marking
 from extval.results.result import ALL, Tables
 
 KEYS = [*COMMON_KEYS, *GROUP_KEYS]
@@ -17,17 +17,22 @@ CURVE = pl.col("curve")
 ROOMY = 30
 
 
-def with_safe_curves(tables: Tables, cluster: str | None, least: int) -> Tables:
+def with_safe_curves(tables: Tables, cluster: str | None, groups: Groups) -> Tables:
     """Takes and gives marked tables."""
     if "estimates" not in tables or "curves" not in tables or tables["curves"].is_empty():
         return tables
-    # Where people have several rows, a step needs as many rows as `least` people have on average.
-    needed = least * (pl.col("n") / pl.col("people")).fill_null(1)
-    sizes = tables["estimates"].drop_nulls("n").unique(KEYS).select(*KEYS, size="n", needed=needed)
+    least, sizes = groups.least, tables["estimates"].drop_nulls("n").unique(KEYS)
+    sizes = sizes.with_columns(unlocated=groups.unlocated_rows(sizes))
+    # Where people have several rows, a step needs as many as `least` people have on average, and more than any two.
+    is_repeated = pl.col("n") > pl.col("people")
+    average = least * pl.col("n") / pl.col("people")
+    needed = pl.when(is_repeated).then(pl.max_horizontal(average, "unlocated")).otherwise(least)
+    sizes = sizes.select(*KEYS, "unlocated", size="n", needed=needed)
     curves = _joined(tables["curves"], sizes, KEYS).with_row_index("row")
     # A small cluster's tenths leave no room for a threshold between them. Pooling needs the thresholds more.
     is_cramped = (CURVE == "tenths") & pl.col("by").eq_missing(cluster) & (pl.col("size") < ROOMY * pl.col("needed"))
-    curves = curves.filter(~is_cramped.fill_null(False))
+    is_personal = (CURVE == "tenths") & (pl.col("size") < TENTHS * pl.col("unlocated")) & (pl.col("needed") > least)
+    curves = curves.filter(~is_cramped.fill_null(False), ~is_personal.fill_null(False))
     points = _thresholds(curves, tables)
     dropped = points.filter(~pl.col("kept")).select(*KEYS, "x")
     # The complete cases' curve, taken from everyone's, would step by the few patients with a gap.
@@ -37,11 +42,33 @@ def with_safe_curves(tables: Tables, cluster: str | None, least: int) -> Tables:
     # A decision curve carries its positives only for this thinning.
     kept = kept.with_columns(n=pl.when(CURVE != "net_benefit").then("n")).select(tables["curves"].columns)
     found = {name: _at_kept_thresholds(frame, dropped) for name, frame in tables.items() if "threshold" in frame}
+    if "added_value" in tables:
+        found["added_value"] = _with_added_steps(tables, sizes.filter(by=ALL))
     if "pooled_curves" in tables:
         at_an_end = is_few(pl.col("n"), least) | is_few(pl.col("size") - pl.col("n"), least)
         ends = points.filter(at_an_end, by=ALL).select(*COMMON_KEYS, "x", "curve")
         found["pooled_curves"] = tables["pooled_curves"].filter(~_is_among(tables["pooled_curves"], ends))
     return tables | found | {"curves": kept}
+
+
+def _with_added_steps(tables: Tables, sizes: pl.DataFrame) -> pl.DataFrame:
+    """The decision curves with and without a new predictor rank the patients afresh, and share their thresholds."""
+    frame, keys, sides = tables["added_value"], [*COMMON_KEYS, "predictor"], ("above_without", "above_with")
+    fits = tables["added_terms"].group_by(keys).agg(pl.max("patients"))
+    points = _joined(_joined(frame.with_row_index("row"), sizes, [*COMMON_KEYS]), fits, keys)
+    points = points.drop_nulls([*sides, "needed"]).with_columns(x="threshold", line="predictor")
+    judged = tables["decisions"].filter(by=ALL).select(*COMMON_KEYS, x="threshold") if "decisions" in tables else None
+    points = points.with_columns(judged=False if judged is None else _is_among(points, judged))
+    withheld: list[int] = []
+    for part in points.partition_by(keys):
+        line = part.head(1).with_columns(size="patients", tenths=pl.lit([], pl.List(pl.Float64)))
+        is_barred = np.zeros(part["x"].n_unique(), dtype=np.bool_)
+        for side in sides:
+            lines, _, at = Lines.of(part.with_columns(n=side), line)
+            is_barred = ~kept_cuts(lines, is_barred)[0]
+        withheld.extend(part["row"].filter(is_barred[at]))
+    frame = marking(frame, pl.int_range(pl.len()).is_in(withheld), Reason.SMALL_STEP)
+    return frame.with_columns(pl.lit(None, pl.Float64).alias(side) for side in sides)
 
 
 def _joined(frame: pl.DataFrame, other: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
@@ -96,8 +123,8 @@ def _is_thin(curves: pl.DataFrame, points: pl.DataFrame, least: int) -> pl.Serie
     A quarter's curve over time stops when few of its patients are still followed.
     """
     ends = points.group_by(KEYS).agg(
-        lowest=pl.col("x").filter(pl.col("size") - pl.col("n") < FEWEST_UNLOCATED).max(),
-        highest=pl.col("x").filter(pl.col("n") < FEWEST_UNLOCATED).min(),
+        lowest=pl.col("x").filter(pl.col("size") - pl.col("n") < pl.col("unlocated")).max(),
+        highest=pl.col("x").filter(pl.col("n") < pl.col("unlocated")).min(),
     )
     is_beyond = (pl.col("x") <= pl.col("lowest")) | (pl.col("x") >= pl.col("highest"))
     is_spline = CURVE.is_in(["calibration", "calibration_mean"]) & ((pl.col("size") < 2 * pl.col("needed")) | is_beyond)

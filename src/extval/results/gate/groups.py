@@ -11,11 +11,10 @@ import polars as pl
 from extval.arrays import Flags, Ints
 from extval.results.catalogue import TABLES
 from extval.results.catalogue.missing import COMPLETE_CASE
-from extval.results.census import SET_KEYS, Census, Tally
+from extval.results.census import LOCATED, SET_KEYS, Census, Tally
 from extval.results.result import ALL, MAIN, Result
 
-# Exact sums of powers of the risks can be solved for one or two events, but not for this many.
-FEWEST_UNLOCATED = 3
+FEWEST_UNLOCATED = LOCATED + 1
 GROUP = ["within", "within_group", "by", "group"]
 
 
@@ -68,6 +67,13 @@ class Groups:
                 is_safe = census.safe(tally, is_large, min(self.least, FEWEST_UNLOCATED))
                 found.append(census.sets.filter(is_large & ~is_safe))
         return pl.concat(found)
+
+    def unlocated_rows(self, frame: pl.DataFrame) -> pl.Series:
+        """For each row's group, the fewest rows that cannot all belong to one or two people."""
+        rows = np.full(frame.height, float(LOCATED))
+        for census in self.result.censuses:
+            rows = np.maximum(rows, np.append(census.heaviest, 0)[_places(census, frame)])
+        return pl.Series(rows + 1)
 
     def _reasons(self, frame: pl.DataFrame) -> Ints:
         reasons = np.zeros(frame.height, dtype=np.int8)
@@ -142,7 +148,7 @@ class _Decided:
         found = np.zeros(frame.height, dtype=np.int8)
         if frame.is_empty() or not self.census.scope.keys() <= set(frame.columns):
             return found
-        places = self._places(frame)
+        places = _places(self.census, frame)
         in_scope = [pl.col(key) == value for key, value in self.census.scope.items()]
         for rows, reasons in self.reasons:
             if reasons.any():
@@ -150,22 +156,23 @@ class _Decided:
                 found = np.maximum(found, np.append(reasons, np.int8(0))[places] * applies.to_numpy())
         return found
 
-    def _places(self, frame: pl.DataFrame) -> Ints:
-        """Each row's set, or -1. A row with no group, such as a pooled one, speaks of all the groups together."""
-        sets = self.census.sets
-        if "group" not in frame.columns:
-            frame = frame.with_columns(group=pl.lit(None, pl.String), by=pl.lit(ALL))
-        is_level = pl.col("within").is_in(sets["within"].drop_nulls().unique().to_list())
-        keys = frame.select(
-            complete=pl.col("analysis").eq_missing(COMPLETE_CASE),
-            within=pl.when(is_level).then("within"),
-            within_group=pl.when(is_level).then("within_group"),
-            by=pl.when(pl.col("group").is_null()).then(pl.lit(ALL)).otherwise("by"),
-            group="group",
-        )
-        listed = sets.with_row_index("place").unique(list(SET_KEYS), keep="last")
-        places = keys.join(listed, on=list(SET_KEYS), how="left", nulls_equal=True, maintain_order="left")
-        return places["place"].cast(pl.Int64).fill_null(-1).to_numpy()
+
+def _places(census: Census, frame: pl.DataFrame) -> Ints:
+    """Each row's set, or -1. A row with no group, such as a pooled one, speaks of all the groups together."""
+    sets = census.sets
+    if "group" not in frame.columns:
+        frame = frame.with_columns(group=pl.lit(None, pl.String), by=pl.lit(ALL))
+    is_level = pl.col("within").is_in(sets["within"].drop_nulls().unique().to_list())
+    keys = frame.select(
+        complete=pl.col("analysis").eq_missing(COMPLETE_CASE),
+        within=pl.when(is_level).then("within"),
+        within_group=pl.when(is_level).then("within_group"),
+        by=pl.when(pl.col("group").is_null()).then(pl.lit(ALL)).otherwise("by"),
+        group="group",
+    )
+    listed = sets.with_row_index("place").unique(list(SET_KEYS), keep="last")
+    places = keys.join(listed, on=list(SET_KEYS), how="left", nulls_equal=True, maintain_order="left")
+    return places["place"].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def _with_levels_whole(census: Census, tally: Tally, wanted: Flags, least: int) -> Flags:

@@ -1,7 +1,9 @@
 """A pooled mean can be solved for the one or two clusters that are not shown, which would undo their hiding."""
 
+import numpy as np
 import polars as pl
 
+from extval.arrays import Floats
 from extval.results.catalogue import TABLES
 from extval.results.catalogue.missing import COMPLETE_CASE
 from extval.results.gate.groups import REASON, Groups, Reason
@@ -15,6 +17,7 @@ SUMS = [*SQUARED_ERRORS, "oe", "oe_adjusted", "oe_follow_up", "intercept", "rmse
 MOST_SOLVED = 6
 # One patient moves a cluster's sum by less than a step of this size moves the solution.
 SE_IN_STEPS = 2
+COARSE_STEP = 10 ** (1 / 20)
 LOCATIONS = ("estimate", "lower", "upper", "pi_lower", "pi_upper")
 SHRUNKEN = ("shrunken", "shrunken_lower", "shrunken_upper")
 TARGET = ["model", "horizon", "complete"]
@@ -40,11 +43,13 @@ def with_blurred_pooling(tables: Tables, cluster: str, groups: Groups) -> Tables
     if levels.is_empty() or "pooled" not in tables:
         return tables
     errors = tables["pooled"].group_by(IS_COMPLETE, *(key for key in LEVEL if key != "complete"), "measure")
-    errors_of = errors.agg(pooled_se=pl.max("se"))
-    return {name: _blurred(name, frame, cluster, levels, errors_of) for name, frame in tables.items()}
+    errors_of, alpha = errors.agg(pooled_se=pl.max("se")), 1 - groups.result.info["level"]
+    return {name: _blurred(name, frame, cluster, levels, errors_of, alpha) for name, frame in tables.items()}
 
 
-def _blurred(name: str, frame: pl.DataFrame, cluster: str, levels: pl.DataFrame, errors: pl.DataFrame) -> pl.DataFrame:
+def _blurred(
+    name: str, frame: pl.DataFrame, cluster: str, levels: pl.DataFrame, errors: pl.DataFrame, alpha: float
+) -> pl.DataFrame:
     floats = [column for column, kind in TABLES[name].values.items() if kind == pl.Float64]
     keys = LEVEL
     if name == "estimates":
@@ -69,13 +74,24 @@ def _blurred(name: str, frame: pl.DataFrame, cluster: str, levels: pl.DataFrame,
     )
     for column in floats:
         exact = frame[column].to_numpy()
-        blurred = pl.Series(coarse(exact), nan_to_null=True)
+        blurred = pl.Series(_coarse(column, exact, alpha), nan_to_null=True)
         if column in (*LOCATIONS, *SHRUNKEN):
             blurred = pl.Series(round_to(exact, step), nan_to_null=True).fill_null(blurred)
         frame = frame.with_columns(pl.when(rows).then(blurred).otherwise(column).alias(column))
-    if name == "pooled":
+    if name in ("pooled", "meta_regression"):
         note = pl.concat_str(
             "note", pl.lit("Rounded, as it would give a hidden cluster's figure."), separator=" ", ignore_nulls=True
         )
         frame = frame.with_columns(note=pl.when(rows).then(note).otherwise("note"))
     return frame
+
+
+def _coarse(column: str, exact: Floats, alpha: float) -> Floats:
+    """A test keeps its answer, and a chance does not become a certainty."""
+    rounded = coarse(exact)
+    if column == "useful":
+        return np.where(exact > 1 / 2, np.round(1 - coarse(1 - exact), 6), rounded)
+    if column == "p":
+        beyond = coarse(alpha * np.where(exact < alpha, 1 / COARSE_STEP, COARSE_STEP))
+        return np.where((exact < alpha) == (rounded < alpha), rounded, beyond)
+    return rounded
