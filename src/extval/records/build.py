@@ -33,9 +33,9 @@ class Built:
     warnings: list[str]
 
 
-def build(design: Design, folder: Path, source: str, engine: Engine, out: Path) -> Built:
+def build(design: Design, folder: Path, source: str, engine: Engine, out: Path, least: int) -> Built:
     """Write each outcome's cohort into `out`. Code lists and look-ups are found from `folder`."""
-    ledger, beside = Ledger(), Beside(folder, engine.scratch)
+    ledger, beside = Ledger(least), Beside(folder, engine.scratch)
     records = open_records(Store(source, design, engine), design)
     _check_needs(design, records)
     _check_deaths(design, records, ledger)
@@ -90,13 +90,15 @@ def _count_measurements(plan: Plan, engine: Engine, ledger: Ledger) -> None:
         counts = {fault: count for number, fault, count in rows if number == rule}
         total, usable = sum(counts.values()), counts.get(None, 0)
         ledger.add("values", name, ("Records", total), records=removals(rules.MEASUREMENT_STEPS, counts))
+        records = f"the records of '{name}'" if ledger.is_few(total) else f"the {total:,} records of '{name}'"
         if limits := counts.get(rules.MEASUREMENT_STEPS.index(rules.ONLY_A_LIMIT)):
             ledger.warn(
-                f"{limits:,} of the {total:,} records of '{name}' give only a limit, as in '> 60', and are not used. "
-                "To take each as its limit, give the predictor 'censored: limit'."
+                f"{ledger.counted(limits).capitalize()} of {records} give only a limit, as in '> 60', "
+                "and are not used. To take each as its limit, give the predictor 'censored: limit'."
             )
         if usable + (limits or 0) < total / 2:
-            ledger.warn(f"Only {usable:,} of the {total:,} records of '{name}' can be used. Check its units and range.")
+            few = "Under half" if ledger.is_few(usable) or ledger.is_few(total) else f"Only {usable:,}"
+            ledger.warn(f"{few} of {records} can be used. Check its units and range.")
 
 
 def _count_periods(engine: Engine, ledger: Ledger, outcomes: list[str]) -> None:
@@ -108,9 +110,10 @@ def _count_periods(engine: Engine, ledger: Ledger, outcomes: list[str]) -> None:
     for name in outcomes:
         ledger.add("periods", f"periods for {name}", ("Periods of usable patients", held), follow_up=lost)
     if returning:
+        others = "the others" if ledger.is_few(returning) else f"the other {at_risk - used:,}"
         ledger.warn(
-            f"{returning:,} of the patients have several periods with time at risk. Follow-up ends with the first, "
-            f"so events in the other {at_risk - used:,} are not counted."
+            f"{ledger.counted(returning).capitalize()} of the patients have several periods with time at risk. "
+            f"Follow-up ends with the first, so events in {others} are not counted."
         )
 
 
