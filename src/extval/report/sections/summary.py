@@ -51,7 +51,7 @@ def _by_target(view: View) -> Table:
 def _harm(target: Target) -> str | None:
     """Wherever it is found, so that the table cannot clear a model that the sentences under it blame."""
     view, verdicts = target.view, thresholds_by_verdict(target)
-    if not verdicts:
+    if not any(verdicts):
         return None
     if HARMFUL in verdicts:
         return f"at {wording.listing(verdicts[HARMFUL])}"
