@@ -34,6 +34,7 @@ def main(out: Path) -> None:
             where="PERIOD == 3 and not PREVCHD and not PREVSTRK and TIMECVD > TIME",
             horizon=3652.5,
             time_unit="days",
+            censoring="independent",  # Kaplan-Meier, as in published figures; the default raises O/E by 0.01 here.
             model="framingham_cvd_2008_lipids",
             mapping=HERE / "mapping.yaml",
             out=out / name,

@@ -80,7 +80,7 @@ def test_periods_that_are_not_used_are_counted(tmp_path):
         "Later period of the same patient": 1,
     }
     assert result.attrition.filter(unit="periods")["remaining"].to_list() == [5, 4, 3]
-    assert "events in the other 1 are not counted" in result.summary()
+    assert "events in the others are not counted" in result.summary()
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,8 @@ def test_departures_proxies_ranges_and_the_notice(tmp_path):
     ):
         assert words in page
     assert "<b>Another" not in (tmp_path / "report.html").read_text(encoding="utf-8")
-    moved = COHORT.filter(COHORT["age"].floor().is_between(25, 84) & ~COHORT["bmi"].is_between(20, 40)).height
+    eligible = COHORT["age"].floor().is_between(25, 84) & (COHORT["diabetes"] == 0)
+    moved = COHORT.filter(eligible & ~COHORT["bmi"].is_between(20, 40)).height
     assert [row["count"] for row in result.info["noted"] if row["step"].startswith("bmi outside")] == [moved]
     measured = result.estimates.filter(horizon=7.5, by="all").drop_nulls("estimate")["measure"].to_list()
     assert {"c", "slope"} <= set(measured)

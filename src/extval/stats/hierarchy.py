@@ -149,7 +149,9 @@ class State:
         """At one τ², that of the mean, from the top units' shares of it."""
         shares = self.top_weights * (self.top_values - self.mean)
         squares = shares @ shares
-        return float((shares**3).sum() / squares**1.5) if squares > 0 else 0.0
+        # Units that agree but for rounding have no skew.
+        is_real = squares * self.variance[0] > 1e-12
+        return float((shares**3).sum() / squares**1.5) if is_real else 0.0
 
 
 def _score(weights: Floats, squares: Floats) -> Floats:

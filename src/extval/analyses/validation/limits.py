@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from extval.results.catalogue import MEASURES
-from extval.results.result import ALL, Result
+from extval.results.result import ALL, MAIN, Result
 
 # A mean outcome or prediction has no range, unless the outcome is an event.
 MEANS = ("observed", "predicted")
@@ -58,7 +58,10 @@ def with_possible_intervals(result: Result) -> Result:
 
 def _units(result: Result) -> dict[str, float]:
     """Each measure's largest size in the whole data. That of a continuous outcome follows its units."""
-    whole = result.estimates.filter(by=ALL).group_by("measure").agg(pl.col("estimate").abs().max().fill_null(1))
+    # An updating method or a level of a split may itself be wild. A design of pairs has no main analysis.
+    rows = result.estimates.filter(pl.col("within").is_null(), by=ALL, analysis=MAIN)
+    rows = rows if rows.height else result.estimates.filter(pl.col("analysis") != MAIN)
+    whole = rows.group_by("measure").agg(pl.col("estimate").abs().max().fill_null(1))
     sizes: dict[str, float] = dict(whole.iter_rows())
     in_outcome_units = max(sizes.get(name, 1) for name in ("rmse", *MEANS))
     sizes |= {name: max(sizes.get(name, 0), in_outcome_units) for name in IN_OUTCOME_UNITS}

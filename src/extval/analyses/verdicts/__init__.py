@@ -24,7 +24,7 @@ def with_verdicts(result: Result) -> Result:
     """The result with its table `verdicts`. It reads only tables and record, so a stored result serves too."""
     with np.errstate(all="ignore"):
         rows = [each.keys | row for each in Evidence.each(result) for kind in _KINDS for row in kind(each)]
-    if not rows:
+        if rows:
+            verdicts = pl.DataFrame(rows, TABLES["verdicts"].schema, strict=False)
+            result = replace(result, tables={**result.tables, "verdicts": verdicts})
         return with_advice(result)
-    verdicts = pl.DataFrame(rows, TABLES["verdicts"].schema, strict=False)
-    return with_advice(replace(result, tables={**result.tables, "verdicts": verdicts}))

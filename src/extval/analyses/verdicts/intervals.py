@@ -39,7 +39,8 @@ def widened(row: Row, measure: Measure, level: float, joint_level: float, df: fl
     if row["estimate"] is None:
         return row
     estimate = np.array(row["estimate"])
-    se = _scaled_se(row, measure, level) / measure.scale.derivative(estimate)
+    with np.errstate(all="ignore"):
+        se = _scaled_se(row, measure, level) / measure.scale.derivative(estimate)
     lower, upper = measure.interval(estimate, se, t_quantile(joint_level, max(df, 1)))
     return _with_limits(row, float(lower), float(upper))
 

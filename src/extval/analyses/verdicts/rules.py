@@ -8,7 +8,6 @@ from extval.results.catalogue import verdicts as v
 
 # A limit this near its reference is on it, but for rounding.
 ROUNDING = 1e-12
-CHANCE = {"c": 0.5, "r2": 0.0}
 _BELOW_AND_ABOVE = {
     v.DISCRIMINATION: (v.BELOW_CHANCE, v.ABOVE_CHANCE),
     v.LEVEL: (v.TOO_HIGH, v.TOO_LOW),
@@ -29,7 +28,7 @@ class Rule:
     def of(cls, evidence: Evidence, topic: str) -> "Rule":
         measure, sides = evidence.measures[topic], _BELOW_AND_ABOVE[topic]
         if topic == v.DISCRIMINATION:
-            return cls(CHANCE[measure], *sides)
+            return cls(v.CHANCE[measure], *sides)
         margin = evidence.margin
         if topic == v.LEVEL and not evidence.is_risk:
             margin *= evidence.outcome_sd or 0

@@ -21,7 +21,6 @@ SHORT_NAMES = {
     "slope_horizon": "slope at the horizon",
 }
 _WORDS = {v.ABOVE_CHANCE: "better than chance", v.BELOW_CHANCE: "worse than chance"}
-_REFERENCES = {"c": 0.5, "r2": 0.0}
 
 
 def short_name(measure: str) -> str:
@@ -79,7 +78,7 @@ class Verdict:
     def digits(self) -> int:
         """More than usual if the rounded limits would read as another verdict."""
         usual, limits = self.target.view.style(self.measure)[0], (self.row["lower"], self.row["upper"])
-        reference = _REFERENCES.get(self.measure, MEASURES[self.measure].ideal)
+        reference = v.CHANCE.get(self.measure, MEASURES[self.measure].ideal)
         if None in limits or reference is None or self.verdict == v.CLOSE:
             return usual
         margin = self.target.view.info.get("margin") or DEFAULT_MARGIN
@@ -95,7 +94,7 @@ class Verdict:
         """Whether its interval, widened to this level, would still exclude the ideal, or chance."""
         measure, level = MEASURES[self.measure], self.target.view.info.get("level", 0.95)
         row = self.row if self.row["basis"] == v.SIMULTANEOUS else widened(self.row, measure, level, joint_level)
-        reference = _REFERENCES.get(self.measure, measure.ideal)
+        reference = v.CHANCE.get(self.measure, measure.ideal)
         return row["lower"] is not None and not row["lower"] <= reference <= row["upper"]
 
     def stated(self, labelled: bool = True) -> str:

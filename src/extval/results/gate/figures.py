@@ -8,6 +8,7 @@ import polars as pl
 
 from extval.arrays import Floats
 from extval.results.catalogue import MEASURES, TABLES
+from extval.results.catalogue.verdicts import CHANCE
 from extval.results.declarations import COMMON_KEYS, IDENTITY, Scale, TableFormat
 from extval.results.gate.groups import IS_HIDDEN, REASON, Reason
 from extval.results.result import Result, Tables
@@ -95,7 +96,8 @@ def _with_rounded(frame: pl.DataFrame, rows: pl.Series, declared: TableFormat) -
                     (IDENTITY, (-np.inf, np.inf)) if differs else (MEASURES[measure].scale, MEASURES[measure].range)
                 )
                 estimate, lower, upper = (exact[name][own] for name in names)
-                found = _rounded_interval(estimate, lower, upper, scale, ends)
+                reference = 0.0 if differs else CHANCE.get(measure, MEASURES[measure].ideal)
+                found = _rounded_interval(estimate, lower, upper, scale, ends, reference)
                 for name, values in zip(names, found, strict=True):
                     rounded[name][own] = values
     places = rows.arg_true()
@@ -105,8 +107,9 @@ def _with_rounded(frame: pl.DataFrame, rows: pl.Series, declared: TableFormat) -
 
 
 def _rounded_interval(
-    estimate: Floats, lower: Floats, upper: Floats, scale: Scale, ends: tuple[float, float]
+    estimate: Floats, lower: Floats, upper: Floats, scale: Scale, ends: tuple[float, float], reference: float | None
 ) -> list[Floats]:
+    """A limit stays on its side of the `reference`, so that the interval still reads as its verdict does."""
     se = (upper - lower) / 4
     # Reports print three figures, and an estimate close to an end of its range must stay off it.
     room = np.fmin(np.abs(estimate - ends[0]), np.abs(ends[1] - estimate))
@@ -114,11 +117,15 @@ def _rounded_interval(
     step = np.nan_to_num(np.fmin.reduce(steps), nan=0.01, posinf=0.01)
     centre = round_to(estimate, step)
     found = [centre]
-    for limit in (lower, upper):
+    for limit, within in ((lower, np.minimum), (upper, np.maximum)):
         with np.errstate(all="ignore"):
             moved = scale.inverse(scale.forward(centre) + coarse(scale.forward(limit) - scale.forward(estimate)))
         moved = np.where(np.isfinite(moved) & ~np.isin(limit, ends), moved, centre + coarse(limit - estimate))
-        moved = np.clip(round_to(moved, step), np.fmin(ends[0], centre), np.fmax(ends[1], centre))
+        moved = round_to(moved, step)
+        if reference is not None:
+            side = np.sign(limit - reference)
+            moved = np.where(np.sign(moved - reference) == side, moved, round_to(reference + side * step, step))
+        moved = np.clip(within(moved, centre), np.fmin(ends[0], centre), np.fmax(ends[1], centre))
         found.append(np.where(np.isin(limit, ends), limit, moved))
     return found
 
