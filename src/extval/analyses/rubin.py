@@ -231,6 +231,9 @@ class _Block:
             return note
         undefined = np.isnan(self.numbers["estimate"])
         counts = undefined.sum(axis=0)
+        # An imputation that lacks the row gives no reason, and must not outvote one that does.
+        is_settled = note.is_not_null() | pl.Series(counts < len(notes))
+        note = note.zip_with(is_settled, pl.select(pl.coalesce(notes)).to_series())
         rows = np.flatnonzero((counts > 0) & (counts < len(notes)))
         if len(rows) == 0:
             return note

@@ -100,7 +100,8 @@ class _Features:
 
     def context(self, covariates: Ints) -> Context:
         means = self.design.means[self.design.inputs]
-        return Context(means, np.zeros(len(means), dtype=np.int64), np.full(len(means), 0.5 / len(means)))
+        share = 0.5 / max(len(means), 1)  # There are none if no input varies.
+        return Context(means, np.zeros(len(means), dtype=np.int64), np.full(len(means), share))
 
 
 class OutcomeModel:
