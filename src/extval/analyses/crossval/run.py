@@ -53,7 +53,7 @@ def run_crossval(options: CrossvalOptions) -> Result:
     result = finished("crossval", tables, completed.patients, options, info)
     if subgroups := result.info["subgroups"]:
         with np.errstate(all="ignore"):
-            verdicts = judged(result, subgroups, result.info["cluster"], patients.outcomes[0].is_risk, options.level)
+            verdicts = judged(result, subgroups, result.info["cluster"], options.level)
         result = replace(result, tables=result.tables | verdicts)
     if "final_model" in result.tables:
         result.attachments["model.yaml"] = final_model.model_file(study, result)

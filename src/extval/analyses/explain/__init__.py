@@ -95,12 +95,12 @@ def _against_development(
 
 def conclude(result: Result, patients: Patients, options: ValidateOptions) -> Result:
     """What needs the observed rows, or the tables once imputations are combined."""
-    names, is_risk = [subgroup.name for subgroup in patients.subgroups], patients.outcomes[0].is_risk
+    names = [subgroup.name for subgroup in patients.subgroups]
     tables: Tables = {}
     info: dict[str, Any] = {}
     with np.errstate(all="ignore"):
         if names:
-            tables |= judged(result, names, result.info["cluster"], is_risk, options.level)
+            tables |= judged(result, names, result.info["cluster"], options.level)
         tables |= finished_regressions(result, options)
         if options.standard:
             tables |= standards(result, options)

@@ -145,7 +145,7 @@ def _within_clusters(
         yield tabled(gaps=gaps, trends=trends)
 
 
-def judged(result: Result, names: Sequence[str], cluster: str | None, is_risk: bool, level: float) -> Tables:
+def judged(result: Result, names: Sequence[str], cluster: str | None, level: float) -> Tables:
     """Once imputations are combined. With many levels one will stray by chance, so Bonferroni's rule applies."""
     tables = {}
     for name, family in (("gaps", ["by", "across", "measure", "threshold"]), ("trends", ["by", "across", "measure"])):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from extval.analyses.verdicts.clusters import within_clusters
+from extval.analyses.verdicts.clusters import FEW_EVENTS, within_clusters
 from extval.analyses.verdicts.evidence import Evidence, Measures, Row, information, value_of
 from extval.analyses.verdicts.intervals import RATIOS, bonferroni, jeffreys_oe, oe_interval, widened
 from extval.analyses.verdicts.rules import Rule
@@ -81,7 +81,7 @@ def _few(group: Measures, name: str) -> str | None:
         people = row["people"] or row["n"]
         expected = people * predicted if not observed else min(people * predicted, row["events"] * predicted / observed)
         seen = min(max(row["events"], expected), max(row["n"] - row["events"], people * (1 - predicted)))
-    return f"it rests on fewer than {v.HANDFUL} events or non-events" if seen < v.HANDFUL else None
+    return FEW_EVENTS if seen < v.HANDFUL else None
 
 
 def _extremes_decide(evidence: Evidence, rules: dict[str, Rule]) -> bool:
